@@ -1,0 +1,29 @@
+"""The error that users see, and the checks of arguments that raise it."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+
+class FvacError(Exception):
+    """Something that the user can put right; the message says what."""
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise FvacError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def require_probability(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise FvacError(f"{name} must be between 0 and 1, not {value!r}.")
+
+
+def require_positive(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise FvacError(f"{name} must be a positive number, not {value!r}.")
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise FvacError(f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")
