@@ -1,0 +1,216 @@
+"""Sparse elimination of a Markov chain without subtraction (Grassmann, Taksar and Heyman).
+
+Each pivot is the sum of its state's outflows, never one minus the chance of staying, so every
+result has a small relative error. A block that nothing leaves is a recurrent class. Its last
+state, the *anchor*, has pivot 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fvac.exact.ordering import Pattern, arrange
+from fvac.exact.process import Graph
+from fvac.exact.wide import add, divide, multiply, narrow, widen
+from fvac.jit import hot, kernel
+
+CHUNK = 20_000_000  # operations between two chances for Ctrl-C
+
+
+class Factors(NamedTuple):
+    """The chain as it stands when a place's turn comes, in wide numbers."""
+
+    pivots: np.ndarray  # the chance of leaving the place
+    leaks: np.ndarray  # given that it is left, the chance of leaving the block
+    inflows: np.ndarray  # along `earlier`: the chance of a move to that place, over its pivot
+    mantissas: np.ndarray  # along `later`: given that the place is left, the chance of that move
+    exponents: np.ndarray
+
+
+class Elimination:
+    """The factors of the part of a chain that `roots` lead to. Arrays are indexed by place."""
+
+    def __init__(self, moves: Graph, roots: np.ndarray, last: np.ndarray | None = None) -> None:
+        self.states, self.blocks, self._moves, pattern = arrange(moves, roots, last)
+        size, entries = len(self.states), len(pattern.later)
+        pivots, leaks, far = np.zeros((3, size), complex)
+        factors = Factors(
+            pivots, leaks, np.empty(entries, complex), np.empty(entries), np.empty(entries, "i4")
+        )
+        self._system = self.blocks, self._moves, pattern, factors
+        self.sizes = self.blocks[1:] - self.blocks[:-1]
+        first = self.blocks[:-1].repeat(self.sizes)
+        scratch = np.zeros(size), far, np.empty(entries, "i4"), np.empty(size, bool)
+        done = 0
+        while done < size:
+            done = _eliminate(first, self._moves, pattern, factors, *scratch, done)
+        self.ends = self.blocks[1:] - 1
+        self.closed = pivots[self.ends] == 0
+        self.anchors = self.ends[self.closed]
+
+    def total(self, amounts: np.ndarray, final: np.ndarray | float = 0.0) -> np.ndarray:
+        """From each place, the mean sum of `amounts` before an anchor, plus its `final` amount."""
+        totals = np.array(amounts, float)
+        totals[self.anchors] = final
+        _total(*self._system, totals, np.empty(len(totals), complex))
+        return totals
+
+    def visits(self, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each place's share of the steps in its block, and each block's weight, from `start`.
+
+        The weight is the chance of entering a closed block, or the mean steps in any other.
+        """
+        shares, weights = np.array(start, float), np.empty(len(self.ends))
+        _visits(*self._system, shares, weights, np.empty(len(shares), complex))
+        return shares, weights
+
+    def sums(self, amounts: np.ndarray) -> np.ndarray:
+        """The sum over each block."""
+        return np.add.reduceat(amounts, self.blocks[:-1])
+
+
+@kernel
+def _eliminate(
+    first: np.ndarray,
+    moves: Graph,
+    pattern: Pattern,
+    factors: Factors,
+    near: np.ndarray,
+    far: np.ndarray,
+    runs: np.ndarray,
+    plain: np.ndarray,
+    place: int,
+) -> int:
+    """Factor a chunk of rows from `place` on, and return the next place.
+
+    The row in hand is `near + far`. Terms that cannot underflow, nearly all, go to `near` as
+    floats, in runs of adjacent places that the processor adds several at a time.
+    """
+    earlier_bounds, earlier, later_bounds, later = pattern
+    pivots, leaks, inflows, mantissas, exponents = factors
+    bounds, targets, weights = moves
+    work = 0
+    while place < len(first) and work < CHUNK:
+        leak = 0j
+        for edge in range(bounds[place], bounds[place + 1]):
+            if targets[edge] < first[place]:
+                leak = add(leak, widen(weights[edge], 0.0))
+            else:
+                near[targets[edge]] += weights[edge]
+        for link in range(earlier_bounds[place], earlier_bounds[place + 1]):
+            other = earlier[link]
+            flow = add(widen(near[other], 0.0), far[other])
+            near[other], far[other], inflows[link] = 0, 0, divide(flow, pivots[other])
+            if flow.real == 0:
+                continue
+            leak = add(leak, multiply(flow, leaks[other]))
+            entry, stop = later_bounds[other], later_bounds[other + 1]
+            work += stop - entry
+            while entry < stop:
+                target = later[entry]
+                if plain[other] and flow.imag == 0:
+                    _add_run(near, target, flow.real, mantissas, entry, runs[entry])
+                    entry += runs[entry]
+                else:
+                    chance = complex(mantissas[entry], exponents[entry])
+                    far[target] = add(far[target], multiply(flow, chance))
+                    entry += 1
+        near[place], far[place], plain[place], pivot = 0, 0, True, leak
+        entry, stop = later_bounds[place], later_bounds[place + 1]
+        for target in later[entry:stop]:
+            far[target] = add(widen(near[target], 0.0), far[target])
+            pivot = add(pivot, far[target])
+        for back in range(stop - 1, entry - 1, -1):
+            target = later[back]
+            chance = divide(far[target], pivot)
+            near[target], far[target] = 0, 0
+            mantissas[back], exponents[back] = chance.real, chance.imag
+            plain[place] &= chance.imag == 0
+            runs[back] = (
+                runs[back + 1] + 1 if back + 1 < stop and later[back + 1] == target + 1 else 1
+            )
+        pivots[place], leaks[place] = pivot, divide(leak, pivot) if pivot.real else 0j
+        place += 1
+    return place
+
+
+@hot
+def _add_run(
+    row: np.ndarray, target: int, factor: float, terms: np.ndarray, entry: int, length: int
+) -> None:
+    for offset in range(np.uint64(length)):  # unsigned, or the check for negative indices stays
+        row[np.uint64(target) + offset] += factor * terms[np.uint64(entry) + offset]
+
+
+@kernel
+def _total(
+    blocks: np.ndarray,
+    moves: Graph,
+    pattern: Pattern,
+    factors: Factors,
+    amounts: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Solve x = amounts + P x, with x = amounts at the anchors, in place."""
+    earlier_bounds, earlier, later_bounds, later = pattern
+    pivots, _, inflows, mantissas, exponents = factors
+    bounds, targets, weights = moves
+    for block in range(len(blocks) - 1):
+        first, stop = blocks[block], blocks[block + 1]
+        for place in range(first, stop):
+            total = widen(amounts[place], 0.0)
+            if pivots[place].real:
+                for edge in range(bounds[place], bounds[place + 1]):
+                    if targets[edge] < first:
+                        chance = widen(weights[edge], 0.0)
+                        total = add(total, multiply(chance, totals[targets[edge]]))
+                for link in range(earlier_bounds[place], earlier_bounds[place + 1]):
+                    total = add(total, multiply(inflows[link], totals[earlier[link]]))
+            totals[place] = total
+        for place in range(stop - 1, first - 1, -1):
+            total = divide(totals[place], pivots[place]) if pivots[place].real else totals[place]
+            for entry in range(later_bounds[place], later_bounds[place + 1]):
+                chance = complex(mantissas[entry], exponents[entry])
+                total = add(total, multiply(chance, totals[later[entry]]))
+            totals[place], amounts[place] = total, narrow(total)
+
+
+@kernel
+def _visits(
+    blocks: np.ndarray,
+    moves: Graph,
+    pattern: Pattern,
+    factors: Factors,
+    shares: np.ndarray,
+    block_weights: np.ndarray,
+    visits: np.ndarray,
+) -> None:
+    """Solve x = start + x P, or x = x P in a closed block. `shares` holds the start on entry."""
+    earlier_bounds, earlier, later_bounds, later = pattern
+    pivots, _, inflows, mantissas, exponents = factors
+    bounds, targets, weights = moves
+    for place in range(len(shares)):
+        visits[place] = widen(shares[place], 0.0)
+    for block in range(len(blocks) - 2, -1, -1):
+        first, stop = blocks[block], blocks[block + 1]
+        closed, arrivals, steps = pivots[stop - 1].real == 0, 0j, 0j
+        for place in range(first, stop):
+            if closed:
+                arrivals, visits[place] = add(arrivals, visits[place]), place == stop - 1
+                continue
+            for entry in range(later_bounds[place], later_bounds[place + 1]):
+                chance = complex(mantissas[entry], exponents[entry])
+                visits[later[entry]] = add(visits[later[entry]], multiply(visits[place], chance))
+            visits[place] = divide(visits[place], pivots[place])
+        for place in range(stop - 1, first - 1, -1):
+            here = visits[place]
+            steps = add(steps, here)
+            for link in range(earlier_bounds[place], earlier_bounds[place + 1]):
+                visits[earlier[link]] = add(visits[earlier[link]], multiply(here, inflows[link]))
+            for edge in range(bounds[place], bounds[place + 1]):
+                if targets[edge] < first:
+                    flow = multiply(here, widen(weights[edge], 0.0))
+                    visits[targets[edge]] = add(visits[targets[edge]], flow)
+        for place in range(first, stop):
+            shares[place] = narrow(divide(visits[place], steps)) if steps.real else 0.0
+        block_weights[block] = narrow(arrivals if closed else steps)
