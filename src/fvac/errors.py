@@ -27,3 +27,12 @@ def require_positive(name: str, value: object) -> None:
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise FvacError(f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def step_budget(steps: float | None) -> int | None:
+    """A budget as an integer, though it may be written as 1e6."""
+    whole = int(steps) if isinstance(steps, float) and steps.is_integer() else steps
+    if whole is None:
+        return None
+    require_count("steps", whole)
+    return int(whole)

@@ -1,0 +1,3 @@
+from fvac.cli import main
+
+main()

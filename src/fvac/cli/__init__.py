@@ -1,0 +1,27 @@
+"""The command line. It parses arguments and prints; commands import the library when they run."""
+
+import sys
+
+import typer
+
+from fvac.cli.problems import problems
+from fvac.cli.reproduce import reproduce
+from fvac.cli.solve import solve
+from fvac.cli.train import train
+from fvac.errors import FvacError
+
+app = typer.Typer(
+    help="Policies and tiny probabilities for simulators whose important states are rare.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (train, solve, reproduce, problems):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (FvacError, OSError) as error:
+        sys.exit(f"Error: {error}")

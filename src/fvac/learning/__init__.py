@@ -1,0 +1,1 @@
+"""Critics, actors, and the short loops that combine them into methods."""

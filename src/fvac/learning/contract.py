@@ -1,0 +1,39 @@
+"""What a learning method is given, and what it must provide."""
+
+from dataclasses import dataclass, fields
+from typing import Any, Protocol, TypeVar
+
+from fvac.errors import FvacError
+from fvac.particles.engine import Engine
+from fvac.policies.policy import Policy
+
+Settings = TypeVar("Settings")
+
+
+@dataclass(frozen=True)
+class Task:
+    engine: Engine
+    steps: int | None  # the budget, which `engine.steps` may never pass; None leaves it open
+    objective: str
+    discount: float  # of the discounted objective, for each unit of time
+
+
+class Learner(Protocol):
+    """Made by `Method(task, **settings)`. All its state is plain data between iterations."""
+
+    def iterate(self) -> dict[str, Any] | None:
+        """Learn for well under a second, and give the history's row; None if it has finished."""
+
+    def policy(self) -> Policy:
+        """The best policy so far, which later iterations leave alone."""
+
+    def notes(self) -> list[str]:
+        """What the user should know about the result, in whole sentences."""
+
+
+def read_settings(kind: type[Settings], settings: dict[str, Any]) -> Settings:
+    """A method's settings dataclass, from the user's keyword arguments."""
+    known = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    for name in settings.keys() - known:
+        raise FvacError(f"Unknown setting {name!r}. This method has: {', '.join(known) or 'none'}.")
+    return kind(**settings)

@@ -1,0 +1,187 @@
+"""The engine: a simulator's states in integer slots, stepped in batches and labelled."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fvac.errors import FvacError
+from fvac.particles.machine import Machine, advance_all, copy_all, lend_generator
+from fvac.particles.memo import new_memo
+from fvac.policies.policy import action_probabilities
+from fvac.simulators.cells import Cells
+from fvac.simulators.compiled import CompiledBackend
+from fvac.simulators.contract import RESET, SLOT, Problem
+
+Slots = Sequence[int] | np.ndarray
+_SLOT_ARRAYS = ("slots", "choices", "rows")
+
+
+class Engine:
+    """All that learners and estimators see of a problem.
+
+    After a step, a slot's record holds what happened, with the cell of the new observation and
+    the flags (0 to 255) that `event` gives it; its row of `choices` holds the probabilities of `policy` (by
+    default uniform over the allowed actions). Compiled drivers take `machine`, which `reserve`
+    replaces. One engine serves one thread.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        seed: Any,
+        *,
+        cells: Cells | None = None,
+        event: Callable[[Any], Any] | None = None,
+        policy: Any = None,
+        learning: bool = False,
+    ) -> None:
+        self.problem, self.event, self.policy = problem, event, policy
+        self.cells = Cells() if cells is None else cells
+        self.rng = np.random.default_rng(seed)
+        self.backend: Any = problem.backend(self.rng, learning)
+        self.compiled = isinstance(self.backend, CompiledBackend)
+        self._observations: dict[int, Any] = {}  # of a simulator that is not compiled
+        self._on_pending = self._label_pending if self.compiled else self._step_pending
+        self._on_copy = self._copy_opaque
+        self._lent = np.zeros(16, np.int64)
+        lend_generator(self.rng, self._lent.ctypes.data)
+        self.machine = self._new_machine()
+
+    def _new_machine(self) -> Machine:
+        rows = self.backend if self.compiled else None
+        return Machine(
+            slots=np.zeros(0, SLOT),
+            choices=np.zeros((0, self.actions)),
+            steps=np.zeros(1, np.int64),
+            rows=np.zeros((0, rows.words if rows else 0), np.int64),
+            pending=np.zeros(0, np.int64),
+            memo=new_memo(rows.words - rows.key_start if rows else 0, self.actions),
+            parameters=rows.parameters if rows else np.zeros(0),
+            origin=rows.origin if rows else np.zeros(0, np.int64),
+            generator=self._lent.ctypes.data,
+            stepper=rows.address if rows else 0,
+            on_pending=id(self._on_pending),
+            on_copy=id(self._on_copy),
+        )
+
+    @property
+    def actions(self) -> int:
+        return self.problem.actions
+
+    @property
+    def steps(self) -> int:
+        """Simulator steps so far, with each reset counted as one."""
+        return int(self.machine.steps[0])
+
+    @property
+    def slots(self) -> np.ndarray:
+        return self.machine.slots
+
+    @property
+    def choices(self) -> np.ndarray:
+        return self.machine.choices
+
+    def reserve(self, count: int) -> None:
+        """Make sure that the slots below `count` exist."""
+        old = self.machine
+        if count > len(old.slots):
+            more = max(count, 2 * len(old.slots)) - len(old.slots)
+            self.machine = old._replace(
+                slots=grown(old.slots, more),
+                choices=grown(old.choices, more, 1 / self.actions),
+                rows=grown(old.rows, more),
+                pending=grown(old.pending, more),
+            )
+
+    def reseed(self, seed: Any) -> None:
+        self.rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+
+    def forget_labels(self) -> None:
+        """Call this after changing `cells`, `event` or `policy`."""
+        self.machine.memo.buckets[:] = 0
+
+    def reset(self, slots: Slots) -> np.ndarray:
+        return self.advance(slots, RESET)
+
+    def advance(self, slots: Slots, actions: Slots | int) -> np.ndarray:
+        """Step each slot once, and return copies of their records."""
+        batch = np.ascontiguousarray(slots, np.int64)
+        self.slots["action"][batch] = actions
+        advance_all(self.machine, batch)
+        return self.slots[batch]
+
+    def copy(self, sources: Slots, targets: Slots) -> None:
+        """Copy slot by slot, in order."""
+        pairs = np.array([sources, targets], np.int64)
+        if pairs.size and not 0 <= pairs.min() <= pairs.max() < len(self.slots):
+            raise IndexError("A slot was not reserved.")
+        copy_all(self.machine, pairs[0], pairs[1])
+
+    def save(self, slots: Slots) -> dict[str, Any]:
+        """These slots as data that any engine for the same problem, with these cells, can load."""
+        saved = {name: getattr(self.machine, name)[slots] for name in _SLOT_ARRAYS}
+        if not self.compiled:
+            saved["states"] = [self.backend.save(slot) for slot in slots]
+            saved["observations"] = self.observations(slots)
+        return saved
+
+    def load(self, slots: Slots, saved: dict[str, Any]) -> None:
+        for name in _SLOT_ARRAYS:
+            getattr(self.machine, name)[slots] = saved[name]
+        if not self.compiled:
+            self._observations.update(zip(slots, saved["observations"], strict=True))
+            for slot, state in zip(slots, saved["states"], strict=True):
+                self.backend.load(slot, state)
+
+    def observations(self, slots: Slots) -> list[Any]:
+        if self.compiled:
+            return self.backend.observations(self.machine.rows[slots])
+        return [self._observations[slot] for slot in slots]
+
+    def _label_pending(self, first: int, last: int) -> None:
+        batch = self.machine.pending[first:last]
+        observations = self.observations(batch)
+        self.slots["cell"][batch] = list(map(self.cells.number, observations))
+        if self.event is not None:
+            self.slots["event"][batch] = list(map(self.event, observations))
+        self._label_choices(batch, observations, [None] * len(batch))
+
+    def _step_pending(self, first: int, last: int) -> None:
+        backend, slots, event = self.backend, self.machine.slots, self.event
+        batch, observations, masks = self.machine.pending[first:last].tolist(), [], []
+        for slot in batch:
+            action = slots.item(slot)[0]
+            step = backend.reset(slot) if action == RESET else backend.advance(slot, action)
+            self._observations[slot] = observation = step.observation
+            happened = 0 if event is None else event(observation)
+            slots[slot] = (action, *step[1:6], happened, self.cells.number(observation))
+            observations.append(observation)
+            masks.append(step.allowed)
+        self._label_choices(batch, observations, masks)
+
+    def _label_choices(self, batch: Slots, observations: list[Any], masks: list[Any]) -> None:
+        if self.problem.allowed is not None:
+            masks = list(map(self.problem.allowed, observations))
+        elif self.policy is None and masks[0] is None:
+            return
+        table = np.ones((len(batch), self.actions), bool)
+        for row, mask in enumerate(masks):
+            if mask is not None and np.shape(mask) != (self.actions,):
+                raise FvacError(
+                    f"A mask needs a boolean for each of {self.actions} actions: {mask}"
+                )
+            table[row] = True if mask is None else mask
+        table[self.slots["terminated"][batch] & ~table.any(axis=1)] = True
+        self.choices[batch] = action_probabilities(self.policy, observations, table)
+
+    def _copy_opaque(self, source: int, target: int) -> None:
+        self.backend.copy(source, target)
+        self._observations[target] = self._observations[source]
+
+
+def grown(array: np.ndarray, more: int, fill: Any = 0) -> np.ndarray:
+    """The array with `more` rows added."""
+    result = np.full((len(array) + more, *array.shape[1:]), fill, array.dtype)
+    result[: len(array)] = array
+    return result

@@ -1,0 +1,48 @@
+"""A policy that looks its cell up in a table."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fvac.errors import FvacError
+from fvac.policies.policy import Policy
+from fvac.simulators.cells import cell_key, hashable
+
+
+class TablePolicy(Policy):
+    """`scores[n]` ranks the actions in the cell `keys[n]`.
+
+    In a cell that it never saw, it prefers the actions that it takes most often elsewhere.
+    """
+
+    def __init__(
+        self,
+        keys: Sequence[Hashable],
+        scores: np.ndarray,
+        cell: Callable[[Any], Any] | None = None,
+        allowed: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self.keys, self.scores = list(keys), np.nan_to_num(np.array(scores, float))
+        self.cell, self.allowed = cell, allowed
+        self._rows = {key: row for row, key in enumerate(self.keys)}
+        usual = np.bincount(self.scores.argmax(axis=1), minlength=self.scores.shape[1])
+        self._table = np.vstack([self.scores, usual])
+
+    def preferences(self, observations: Sequence[Any]) -> np.ndarray:
+        keys = (cell_key(observation, self.cell) for observation in observations)
+        return self._table[[self._rows.get(key, -1) for key in keys]]
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        data = {"kind": "table", "keys": self.keys, "needs_cell": self.cell is not None}
+        return data, {"scores": self.scores}
+
+    @classmethod
+    def read(
+        cls, data: dict[str, Any], arrays: dict[str, np.ndarray], cell: Callable[[Any], Any] | None
+    ) -> "TablePolicy":
+        if data["needs_cell"] and cell is None:
+            raise FvacError(
+                "This policy is a table over your own cells: pass the same cell= again."
+            )
+        return cls([hashable(key) for key in data["keys"]], arrays["scores"], cell)

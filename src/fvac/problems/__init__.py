@@ -1,0 +1,1 @@
+"""The built-in problems, and how a name, a file or an object becomes a problem."""

@@ -1,0 +1,88 @@
+"""From what users name to a problem."""
+
+import inspect
+import runpy
+import sys
+from collections.abc import Callable
+from difflib import get_close_matches
+from functools import partial
+from os import PathLike, fspath
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from fvac.errors import FvacError
+from fvac.simulators.contract import Problem
+
+BUILT_INS = {
+    "maze-4x5": "maze:maze_4x5",
+    "maze-6x8": "maze:maze_6x8",
+    "maze-20x20": "maze:maze_20x20",
+    "maze-random": "maze:random_maze",
+    "deep-sea": "deep_sea:deep_sea",
+    "speed-queue": "speed_queue:speed_queue",
+    "routing": "routing:routing",
+    "mm1k": "mm1k:mm1k",
+    "tandem": "tandem:tandem",
+}
+_READERS = {".txt": "maze:maze_file"}  # by the file's suffix; any other file is read as a maze
+
+
+def problem(source: Any, /, **parameters: Any) -> Problem:
+    """The problem for a built-in's name, a file, or `file.py:name`, with its parameters set."""
+    if isinstance(source, str | PathLike):
+        return _named(fspath(source), parameters)
+    if parameters:
+        raise FvacError(f"This problem is already made, so {', '.join(parameters)} cannot be set.")
+    if isinstance(source, Problem):
+        return source
+    raise FvacError(
+        f"A {type(source).__name__} is not a problem. Pass a built-in's name, a file, "
+        "a fvac.Simulator, a fvac.RateModel or a fvac.TabularMDP."
+    )
+
+
+def maker(home: str) -> Callable[..., Problem]:
+    return resolve_name(f"fvac.problems.{home}")
+
+
+def _named(name: str, parameters: dict[str, Any]) -> Problem:
+    if name.lower() in BUILT_INS:
+        made = _call(maker(BUILT_INS[name.lower()]), name, parameters)
+        made.name = name.lower()
+        return made
+    if ".py:" in name:
+        found = python_object(name)
+        if callable(found):
+            return problem(_call(found, name, parameters))
+        return problem(found, **parameters)
+    if Path(name).is_file():
+        reader = maker(_READERS.get(Path(name).suffix.lower(), _READERS[".txt"]))
+        return _call(partial(reader, name), name, parameters)
+    hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, BUILT_INS, 1))
+    raise FvacError(
+        f"Unknown problem {name!r}: it is neither a file nor a built-in "
+        f"({', '.join(BUILT_INS)}).{hint}"
+    )
+
+
+def _call(make: Callable[..., Any], name: str, parameters: dict[str, Any]) -> Any:
+    signature = inspect.signature(make)
+    try:
+        signature.bind(**parameters)
+    except TypeError as error:
+        known = ", ".join(signature.parameters) or "none"
+        raise FvacError(f"{name}: {error}. Its parameters are: {known}.") from error
+    return make(**parameters)
+
+
+def python_object(reference: str) -> Any:
+    """What `file.py:name` names. The file is run, and can import the files beside it."""
+    file, _, name = reference.rpartition(":")
+    if not Path(file).is_file():
+        raise FvacError(f"{reference!r} must have the form file.py:name, with a file that exists.")
+    sys.path.insert(0, str(Path(file).resolve().parent))
+    namespace = runpy.run_path(file)
+    if name not in namespace:
+        raise FvacError(f"{file} defines nothing called {name!r}.")
+    return namespace[name]

@@ -1,0 +1,29 @@
+"""Deep sea: one path in 2^size finds the treasure, and every step along it costs."""
+
+import numpy as np
+
+from fvac.errors import FvacError, require_count
+from fvac.jit import hot
+from fvac.simulators.rates import RateModel, Transition, transition
+
+MAX_SIZE = 1000
+
+
+def deep_sea(size: int = 30, seed: int = 0) -> RateModel:
+    """Go right on every row to reach the treasure; each cell shuffles the two actions."""
+    require_count("size", size)
+    require_count("seed", seed, 0)
+    if size > MAX_SIZE:
+        raise FvacError(f"size must be at most {MAX_SIZE}, not {size}.")
+    rightward = np.random.default_rng(seed).integers(2, size=size * size)
+    return RateModel(0, _moves, 2, states=size * size, parameters=np.append(size, rightward))
+
+
+@hot
+def _moves(place: int, action: int, parameters: np.ndarray) -> tuple[Transition]:
+    size = int(parameters[0])
+    row, column = divmod(place, size)
+    right = action == parameters[1 + place]
+    reward = right * ((place == size * size - 1) - 0.01 / size)
+    below = (row + 1) * size + (column + 1 if right else max(column - 1, 0))
+    return (transition(1.0, 0 if row == size - 1 else below, reward),)

@@ -1,0 +1,110 @@
+"""The paper's windy maze."""
+
+from collections.abc import Callable
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fvac.errors import FvacError, require_count, require_probability
+from fvac.jit import hot
+from fvac.problems.layouts import MAX_SIDE, can_finish, parse_layout
+from fvac.simulators.rates import RateModel, Transition, transition
+
+UP, RIGHT, DOWN, LEFT = range(4)
+_HEADER = 5  # parameters before the grid: wind, rows, columns, start, finish
+
+
+class Maze(RateModel):
+    """Reach F from S against gusts that blow to the left. Entering F pays 1, then leads to S.
+
+    The observation is row * columns + column, and `grid` is an array of the characters S F # and .
+    """
+
+    def __init__(self, grid: np.ndarray, wind: float, name: str) -> None:
+        require_probability("wind", wind)
+        self.grid, self.wind = grid, wind
+        start, finish = (int(np.argmax(grid == mark)) for mark in "SF")
+        parameters = np.concatenate([[wind, *grid.shape, start, finish], (grid != "#").ravel()])
+        super().__init__(start, _moves, 4, states=grid.size, parameters=parameters, name=name)
+
+    def picture(self, policy: Callable[[Any], Any]) -> str:
+        marks = self.grid.copy()
+        for place in np.flatnonzero(np.isin(self.grid, [".", "S"])).tolist():
+            marks.flat[place] = "↑→↓←"[policy(place)]
+        before = np.where(self.grid == "S", "S", " ")
+        return "\n".join("".join(row) for row in np.char.add(before, marks))
+
+
+@hot
+def _free(row: int, column: int, parameters: np.ndarray) -> bool:
+    rows, columns = int(parameters[1]), int(parameters[2])
+    inside = 0 <= row < rows and 0 <= column < columns
+    return inside and parameters[_HEADER + row * columns + column] > 0
+
+
+@hot
+def _moves(place: int, action: int, parameters: np.ndarray) -> tuple[Transition, ...]:
+    wind, columns = parameters[0], int(parameters[2])
+    start, finish = int(parameters[3]), int(parameters[4])
+    row = place // columns + (action == DOWN) - (action == UP)
+    column = place % columns + (action == RIGHT) - (action == LEFT)
+    calm = row * columns + column if _free(row, column, parameters) else place
+    if action == RIGHT:
+        blown = place
+    elif action != LEFT and _free(row, column - 1, parameters):
+        blown = row * columns + column - 1
+    else:
+        blown = calm
+    if place == finish:
+        calm = blown = start
+    return transition(1 - wind, calm, calm == finish), transition(wind, blown, blown == finish)
+
+
+def _shipped(size: str, wind: float) -> Maze:
+    text = (files("fvac.problems") / "mazes" / f"{size}.txt").read_text(encoding="utf-8")
+    return Maze(parse_layout(text, size), wind, f"maze-{size}")
+
+
+def maze_4x5(wind: float = 0.8) -> Maze:
+    """The paper's small windy maze."""
+    return _shipped("4x5", wind)
+
+
+def maze_6x8(wind: float = 0.5) -> Maze:
+    """The paper's larger windy maze."""
+    return _shipped("6x8", wind)
+
+
+def maze_20x20(wind: float = 0.6) -> Maze:
+    """A windy maze in which a uniform policy earns 4e-16 a step."""
+    return _shipped("20x20", wind)
+
+
+def maze_file(path: str | PathLike[str], wind: float = 0.5) -> Maze:
+    """A windy maze with a user's layout."""
+    if Path(path).stat().st_size > 8 * MAX_SIDE**2:
+        raise FvacError(f"{path} is too large: a maze has at most {MAX_SIDE} rows and columns.")
+    text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    return Maze(parse_layout(text, str(path)), wind, Path(path).stem)
+
+
+def random_maze(
+    rows: int = 20, columns: int = 20, wind: float = 0.6, obstacles: float = 0.3, seed: int = 0
+) -> Maze:
+    """A windy maze with a seeded random layout, from bottom left to top right."""
+    require_count("rows", rows, 2)
+    require_count("columns", columns, 2)
+    require_count("seed", seed, 0)
+    require_probability("obstacles", obstacles)
+    if max(rows, columns) > MAX_SIDE:
+        raise FvacError(f"A maze has at most {MAX_SIDE} rows and columns.")
+    rng = np.random.default_rng(seed)
+    for _ in range(min(1000, 20_000_000 // (rows * columns))):
+        grid = np.where(rng.random((rows, columns)) < obstacles, "#", ".")
+        grid[-1, 0], grid[0, -1] = "S", "F"
+        if can_finish(grid, gusts=False):
+            return Maze(grid, wind, f"maze-random-{rows}x{columns}")
+    raise FvacError(f"With obstacles={obstacles}, no random layout had a path from S to F.")

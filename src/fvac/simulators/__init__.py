@@ -1,0 +1,1 @@
+"""The simulator contract and its adapters."""

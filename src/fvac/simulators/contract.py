@@ -1,0 +1,109 @@
+"""What fvac asks of a simulator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+from numba.extending import register_jitable
+
+from fvac.errors import FvacError
+
+if TYPE_CHECKING:
+    from fvac.simulators.compiled import CompiledBackend
+    from fvac.simulators.tabulation import Tabulation
+
+OBJECTIVES = ("average", "episodic", "discounted")
+RESET = -1  # the action that starts a new episode
+
+# What the engine knows of a slot: its last step, and labels of the observation that it reached.
+SLOT = np.dtype(
+    [
+        ("action", np.int64),
+        ("reward", np.float64),
+        ("duration", np.float64),
+        ("tally", np.float64),
+        ("terminated", np.bool_),
+        ("truncated", np.bool_),
+        ("event", np.uint8),
+        ("cell", np.int64),
+    ],
+    align=True,
+)
+
+
+class Outcome(NamedTuple):
+    state: Any
+    reward: float
+    duration: float
+    done: bool
+    tally: float
+
+
+@register_jitable
+def outcome(
+    state: Any, reward: float = 0.0, duration: float = 1.0, done: bool = False, tally: float = 0.0
+) -> Outcome:
+    """What a step function returns.
+
+    `done` ends the episode. `tally` counts something, such as arrivals, that the reward can be
+    measured against instead of time.
+    """
+    return Outcome(state, reward * 1.0, duration * 1.0, bool(done), tally * 1.0)
+
+
+class Step(NamedTuple):
+    """What a backend reports of a step or a reset. Nothing may change `observation` later."""
+
+    observation: Any
+    reward: float = 0.0
+    duration: float = 0.0
+    tally: float = 0.0
+    terminated: bool = False
+    truncated: bool = False
+    allowed: Any = None  # a mask of actions, if the simulator gives one with each observation
+
+
+class Backend(Protocol):
+    """Opaque states, held in integer slots."""
+
+    def reset(self, slot: int) -> Step: ...
+
+    def advance(self, slot: int, action: int) -> Step: ...
+
+    def copy(self, source: int, target: int) -> None: ...
+
+    def save(self, slot: int) -> Any:
+        """The slot's state, which later steps leave alone, and which can be pickled."""
+
+    def load(self, slot: int, state: Any) -> None:
+        """Take a saved state, perhaps from another backend. It may be loaded again."""
+
+
+class Problem(ABC):
+    """A simulator whose state can be copied. Actions are numbered from 0."""
+
+    name: str = "simulator"
+    actions: int = 1
+    states: int | None = None  # how many observations there are, if that is known
+    objective: str = "average"
+    event: Callable[[Any], bool] | None = None  # what `estimate` measures by default
+    allowed: Callable[[Any], Any] | None = None  # observation -> mask of actions
+    real_valued: bool = False  # whether observations hold real numbers, and so seldom repeat
+    fully_observed: bool = False  # whether the observation is known to be the whole state
+    time_limit: int | None = None  # the steps after which an episode is truncated
+
+    @abstractmethod
+    def backend(self, rng: np.random.Generator, learning: bool) -> "Backend | CompiledBackend":
+        """Slots that draw from `rng`. For a learner, a copy starts any time limit afresh."""
+
+    def tabulate(self) -> "Tabulation":
+        """The transition table, for exact answers. Learners and estimators never call this."""
+        raise FvacError(
+            f"{self.name} has no transition table, so it cannot be solved exactly. "
+            "Give it as a RateModel or a TabularMDP, or use estimate."
+        )
+
+    def picture(self, policy: Callable[[Any], Any]) -> str | None:
+        """The policy as text in the problem's own terms, if it has such a form."""
+        return None

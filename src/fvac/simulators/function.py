@@ -1,0 +1,140 @@
+"""A simulator given as a step function."""
+
+import copy
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numba.extending import is_jitted
+
+from fvac.errors import FvacError, require_choice, require_count
+from fvac.simulators.cells import leaves
+from fvac.simulators.compiled import CompiledBackend
+from fvac.simulators.contract import OBJECTIVES, Backend, Outcome, Problem, Step
+
+
+class Simulator(Problem):
+    """A user's own model. It runs compiled if `step`, and a `start` function, are under `njit`.
+
+    Args:
+        start: The first state, or a function `start(rng)` that draws it.
+        step: `step(state, action, rng)`, returning `fvac.outcome(...)`. It may change `state`.
+        actions: How many actions there are.
+        observe: `observe(state)`: what policies, events and cells see. By default, the state.
+        allowed: `allowed(observation)`: one boolean for each action. By default, all are.
+        states: How many observations there are. Only the paper's methods need it.
+        parameters: Numbers that `step` and `start` get as one more argument, an array.
+            Changing them compiles nothing anew.
+        objective: What `train` and `solve` maximise by default.
+        event: The event that `estimate` and `solve` measure by default.
+    """
+
+    def __init__(
+        self,
+        start: Any,
+        step: Callable[..., Outcome],
+        actions: int = 1,
+        *,
+        observe: Callable[[Any], Any] | None = None,
+        allowed: Callable[[Any], Any] | None = None,
+        states: int | None = None,
+        parameters: Sequence[float] | np.ndarray | None = None,
+        objective: str = "average",
+        event: Callable[[Any], bool] | None = None,
+        name: str = "simulator",
+    ) -> None:
+        if not callable(step):
+            raise FvacError(f"step must be a function of (state, action, rng), not {step!r}.")
+        require_count("actions", actions)
+        require_choice("objective", objective, OBJECTIVES)
+        if states is not None:
+            require_count("states", states)
+        self.start, self.step, self.observe = start, step, observe
+        self.actions, self.allowed, self.states = actions, allowed, states
+        self.parameters = None if parameters is None else np.array(parameters, float).ravel()
+        self.objective, self.event, self.name = objective, event, name
+        self.fully_observed = observe is None
+
+    @property
+    def compiled(self) -> bool:
+        return is_jitted(self.step) and (is_jitted(self.start) or not callable(self.start))
+
+    def interpreted(self) -> Self:
+        """The same simulator in plain Python, for debugging."""
+        twin = copy.copy(self)
+        for name in ("start", "step", "observe"):
+            setattr(twin, name, getattr(getattr(self, name), "py_func", getattr(self, name)))
+        return twin
+
+    def backend(self, rng: np.random.Generator, learning: bool) -> Backend | CompiledBackend:
+        if not self.compiled:
+            return PythonBackend(self, rng)
+        return CompiledBackend(self.start, self.step, self.observe, self.parameters, self._sample)
+
+    @property
+    def real_valued(self) -> bool:  # type: ignore[override]
+        return any(isinstance(leaf, float) for leaf in leaves(self.observation(self._sample)))
+
+    @property
+    def extra(self) -> tuple[np.ndarray, ...]:
+        """What the user's functions get after their own arguments."""
+        return () if self.parameters is None else (self.parameters,)
+
+    def first_state(self, rng: np.random.Generator) -> Any:
+        return duplicate(self.start(rng, *self.extra) if callable(self.start) else self.start)
+
+    def observation(self, state: Any) -> Any:
+        return duplicate(state if self.observe is None else self.observe(state))
+
+    @cached_property
+    def _sample(self) -> Any:
+        """A start state, for its type and shape alone."""
+        return self.first_state(np.random.default_rng(0))
+
+
+class PythonBackend:
+    """States of any kind, each owned by one slot."""
+
+    def __init__(self, simulator: Simulator, rng: np.random.Generator) -> None:
+        self.simulator, self.rng, self.extra = simulator, rng, simulator.extra
+        self.states: dict[int, Any] = {}
+
+    def reset(self, slot: int) -> Step:
+        self.states[slot] = state = self.simulator.first_state(self.rng)
+        return Step(self.simulator.observation(state))
+
+    def advance(self, slot: int, action: int) -> Step:
+        result = self.simulator.step(self.states[slot], action, self.rng, *self.extra)
+        if type(result) is not Outcome:
+            raise FvacError(f"The step function must return fvac.outcome(...), not {result!r}.")
+        self.states[slot], reward, duration, done, tally = result
+        return Step(self.simulator.observation(result.state), reward, duration, tally, done)
+
+    def copy(self, source: int, target: int) -> None:
+        self.states[target] = duplicate(self.states[source])
+
+    def save(self, slot: int) -> Any:
+        return duplicate(self.states[slot])
+
+    def load(self, slot: int, state: Any) -> None:
+        self.states[slot] = duplicate(state)
+
+
+_ATOMS = frozenset({int, float, bool, str, np.int64, np.float64})
+
+
+def duplicate(value: Any) -> Any:
+    """A deep copy, with short cuts for the states that simulators mostly use."""
+    kind = type(value)
+    if kind in _ATOMS or (isinstance(value, tuple) and _ATOMS.issuperset(map(type, value))):
+        return value
+    if kind is list and _ATOMS.issuperset(map(type, value)):
+        return value.copy()
+    try:
+        return copy.deepcopy(value)
+    except (TypeError, copy.Error) as error:
+        raise FvacError(
+            f"Particles need copies of the state, but this {kind.__name__} cannot be copied: "
+            f"{error}. See 'Models that cannot be copied' in docs/simulators.md."
+        ) from error
