@@ -152,7 +152,9 @@ def _renumber(
 
 
 @kernel
-def _links(bounds: np.ndarray, targets: np.ndarray, block_of: np.ndarray) -> tuple[np.ndarray, ...]:
+def _links(
+    bounds: np.ndarray, targets: np.ndarray, block_of: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Linked lists of each place's earlier neighbours in its block, in either direction."""
     heads = np.empty(len(block_of), np.int64)
     following, neighbours = np.empty(len(targets), np.int64), np.empty(len(targets), np.int64)

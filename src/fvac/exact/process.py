@@ -17,7 +17,7 @@ OBJECTIVES = ("average", "episodic", "discounted")
 
 
 class Graph(NamedTuple):
-    """Sparse rows. A target may repeat within a row; no row leads to its own state."""
+    """Sparse rows. A target may repeat within a row. What a row lacks of 1 is a self-loop."""
 
     bounds: np.ndarray
     targets: np.ndarray
@@ -56,9 +56,14 @@ def endless(model: Model, objective: str, discount: float) -> Process:
     if objective != "average":
         durations[:], restart[:] = 1, 0
     table = model.transitions
-    rows = Graph(table.indptr.astype(int), table.indices.astype(int), table.data.astype(float))
-    moves = Graph(*_with_end(*rows, going_on, ends, restart, actions))
+    moves = with_end(Graph(table.indptr, table.indices, table.data), going_on, ends, restart)
     return Process(moves, rewards, durations, allowed)
+
+
+def with_end(rows: Graph, going_on: np.ndarray, ends: np.ndarray, restart: np.ndarray) -> Graph:
+    """Scale each row by `going_on`, drop self-loops, and add the state that `ends` lead to."""
+    typed = rows.bounds.astype(int), rows.targets.astype(int), rows.weights.astype(float)
+    return Graph(*_with_end(*typed, going_on, ends, restart, len(ends) // len(restart)))
 
 
 def policy_weights(process: Process, policy: np.ndarray) -> np.ndarray:
@@ -92,7 +97,7 @@ def _with_end(
     ends: np.ndarray,
     restart: np.ndarray,
     actions: int,
-) -> tuple[np.ndarray, ...]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     end, rows = len(restart), len(ends)
     new_bounds = np.empty(rows + actions + 1, np.int64)
     new_targets = np.empty(len(targets) + rows + end, np.int64)
