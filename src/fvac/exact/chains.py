@@ -1,14 +1,21 @@
 """The gain and the bias of a Markov chain with rewards, from every state."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from fvac.errors import FvacError
 from fvac.exact.elimination import Elimination
-from fvac.exact.process import Chain
+from fvac.exact.process import Chain, Graph
 
-TOLERANCE = 2.0**-43  # a sum this small, beside the sizes of its terms, is rounding error
-LARGEST = 1e290  # values are held below this, so that their sums stay finite
+TOLERANCE = 2.0**-44  # a sum this small, beside the sizes of its terms, is rounding error
+LARGEST = 1e290  # a bias is held below this, so that sums of biases stay finite
+SMALLEST = 1e-300  # below this, floats begin to lose precision
+TIMELESS_GAIN = -1e150  # a class in which no time passes is worse than any other
+WELL_DEPTH = 1e5  # a state this many moves from an anchor, on average, lies in a well
+MAX_WELLS = 8
 
 
 class Sum(NamedTuple):
@@ -16,6 +23,12 @@ class Sum(NamedTuple):
 
     values: np.ndarray
     scales: np.ndarray
+
+    def signs(self) -> np.ndarray:
+        return np.sign(self.values) * (abs(self.values) > TOLERANCE * self.scales)
+
+    def minus(self, index: int | np.integer) -> "Sum":
+        return Sum(self.values - self.values[index], self.scales + self.scales[index])
 
 
 class Analysis:
@@ -27,77 +40,140 @@ class Analysis:
 
     def __init__(self, chain: Chain, roots: np.ndarray, likely: np.ndarray | None = None) -> None:
         self.chain = chain
-        self._eliminate(roots, likely)
-        solver, shares = self.solver, self.shares
+        solver, shares = _eliminate(chain, roots, likely)
         peaks = np.maximum.reduceat(shares, solver.blocks[:-1])
         if (shares[solver.ends] < peaks / 100)[solver.closed].any():
-            self._eliminate(roots, self.by_state(shares == peaks.repeat(solver.sizes)))
-        states = self.solver.states
-        self.rewards, self.durations = chain.rewards[states], chain.durations[states]
-        self.times = self._class_sums(self.durations)
-        self.timeless = self.times == 0
-        self.times[self.timeless] = 1
+            likely = solver.by_state(shares == peaks.repeat(solver.sizes))
+            solver, shares = _eliminate(chain, roots, likely)
+        self.solver, self._shares = solver, shares
+        self.anchored = solver.by_state(np.zeros(len(shares), bool))
+        self.anchored[solver.states[solver.anchors]] = True
+        times = self._per_step(chain.durations)
+        self.timeless = times == 0
+        self._times = np.where(self.timeless, 1, times)
+        self.class_rewards = Sum(self._per_step(chain.rewards), self._per_step(abs(chain.rewards)))
         self.class_gains = Sum(
-            self._class_sums(self.rewards) / self.times,
-            self._class_sums(abs(self.rewards)) / self.times,
+            np.where(self.timeless, TIMELESS_GAIN, self.class_rewards.values / self._times),
+            np.where(self.timeless, -TIMELESS_GAIN, self.class_rewards.scales / self._times),
         )
+        self.gains = Sum(*map(self._eventual, self.class_gains))
 
-    def _eliminate(self, roots: np.ndarray, last: np.ndarray | None) -> None:
-        self.solver = Elimination(self.chain.moves, roots, last)
-        self.shares, _ = self.solver.visits(np.zeros(len(self.solver.states)))
+    @cached_property
+    def excess(self) -> Sum:
+        return excess(self.chain.rewards, self.chain.durations, self.gains)
 
-    def _class_sums(self, amounts: np.ndarray) -> np.ndarray:
-        return self.solver.sums(self.shares * amounts)[self.solver.closed]
-
-    def by_state(self, by_place: np.ndarray) -> np.ndarray:
-        result = np.zeros(len(self.chain.rewards), by_place.dtype)
-        result[self.solver.states] = by_place
-        return result
-
-    def eventual(self, by_class: np.ndarray) -> np.ndarray:
-        """From each state, the mean of a number attached to the class that the chain ends in."""
-        if (by_class == by_class[0]).all():
-            return np.full(len(self.chain.rewards), by_class[0])
-        return self.by_state(self.solver.total(np.zeros(len(self.shares)), by_class))
-
-    def gains(self) -> Sum:
-        return Sum(*map(self.eventual, self.class_gains))
-
-    def excess(self, gains: Sum) -> Sum:
-        """Each state's reward less the gain over the time that its step takes."""
-        _, rewards, durations = self.chain
-        return Sum(rewards - gains.values * durations, abs(rewards) + gains.scales * durations)
-
-    def bias(self, gains: Sum) -> Sum:
+    @cached_property
+    def bias(self) -> Sum:
         """The bias, up to a constant if there is one class."""
-        solver = self.solver
-        totals = (solver.total(terms[solver.states]) for terms in self.excess(gains))
-        values, scales = (self.by_state(total.clip(-LARGEST, LARGEST)) for total in totals)
-        if len(solver.anchors) == 1:
+        values, scales = (_total(self.solver, terms) for terms in self.excess)
+        if len(self.timeless) == 1:
             return Sum(values, scales)
-        return Sum(values - self.long_run_mean(values), scales + self.long_run_mean(scales))
+        return Sum(values - self._long_run_mean(values), scales + self._long_run_mean(scales))
 
-    def long_run_mean(self, values: np.ndarray) -> np.ndarray:
-        weighted = values[self.solver.states] * self.durations
-        return self.eventual(self._class_sums(weighted) / self.times)
+    def shortfalls(self) -> Sum:
+        """The gains less the best class's gain: they show a risk too small to change a gain."""
+        gaps = self.class_gains.minus(self.class_gains.values.argmax())
+        return Sum(*(self._eventual(terms * abs(gaps.signs())) for terms in gaps))
+
+    def recurrent(self, classes: np.ndarray | bool = True) -> np.ndarray:
+        """The mask of the states in these classes."""
+        blocks = self.solver.closed.copy()
+        blocks[self.solver.closed] = classes
+        return self.solver.by_state(blocks.repeat(self.solver.sizes))
+
+    def from_wells(self, values: Sum, terms: Sum) -> Iterator[Sum]:
+        """`values`, which sum `terms` along the chain, measured from the bottom of each well.
+
+        In a well that takes 1e30 steps to leave, the values agree to 30 digits. Their differences,
+        which decide the best actions, must be summed afresh, up to the return to the bottom.
+        """
+        for bottom, solver in self._wells:
+            if values.scales[bottom] < LARGEST:
+                finals = values.minus(bottom)
+                finals.scales[bottom] = 0
+                yield Sum(*map(_total, (solver, solver), terms, finals))
 
     def values(self, objective: str) -> np.ndarray:
-        """The bias under the average objective, and otherwise the return."""
-        gains = self.gains()
-        values = self.bias(gains).values
-        values -= self.long_run_mean(values)
+        """The bias under the average objective (NaN if time may stop), and otherwise the return."""
+        bias = self._centred_bias()
         if objective == "average":
-            return values
-        endless = abs(gains.values) > TOLERANCE * gains.scales
-        return np.where(endless, np.copysign(np.inf, gains.values), values)
+            return np.where(self._eventual(1.0 * self.timeless), np.nan, bias)
+        return np.where(self.gains.signs(), np.copysign(np.inf, self.gains.values), bias)
 
     def start_value(self, objective: str, start: np.ndarray) -> float:
         """The gain under the average objective, and otherwise the return, from the law `start`."""
-        gains = self.gains()
-        gain, scale = start @ gains.values, start @ gains.scales
-        if objective == "average":
-            return float(gain)
-        if abs(gain) > TOLERANCE * scale:
-            return float(np.copysign(np.inf, gain))
-        values = self.bias(gains).values
-        return float(start @ (values - self.long_run_mean(values)))
+        gain = Sum(start @ self.gains.values, start @ self.gains.scales)
+        if objective != "average":
+            return float(gain.values * np.inf if gain.signs() else start @ self._centred_bias())
+        if start @ self._eventual(1.0 * self.timeless):
+            raise time_stops(self.solver, self.timeless)
+        return float(gain.values)
+
+    @cached_property
+    def _wells(self) -> list[tuple[np.integer, Elimination]]:
+        """The bottom of each well, with the chain that stops there and at the anchors."""
+        bounds, _, weights = moves = self.chain.moves
+        sources = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
+        outflows = np.bincount(sources, weights[: bounds[-1]], len(bounds) - 1)
+        deep = _total(self.solver, outflows) > WELL_DEPTH
+        wells: list[tuple[np.integer, Elimination]] = []
+        while deep.any() and len(wells) < MAX_WELLS:
+            solver = wells[-1][1] if wells else _stopping(moves, sources, self.anchored)
+            shares, steps = solver.visits(deep[solver.states])
+            visits = solver.by_state(shares * steps.clip(0, LARGEST).repeat(solver.sizes))
+            bottom, stops = np.where(deep, visits * outflows, -1).argmax(), self.anchored.copy()
+            stops[bottom] = True
+            wells.append((bottom, _stopping(moves, sources, stops)))
+            deep &= _total(wells[-1][1], outflows) > WELL_DEPTH
+        return wells
+
+    def _centred_bias(self) -> np.ndarray:
+        bias = self.bias.values
+        return bias - self._long_run_mean(bias) if len(self.timeless) == 1 else bias
+
+    def _long_run_mean(self, values: np.ndarray) -> np.ndarray:
+        return self._eventual(self._per_step(values * self.chain.durations) / self._times)
+
+    def _per_step(self, amounts: np.ndarray) -> np.ndarray:
+        """The long-run mean in each class."""
+        return self.solver.sums(self._shares * amounts[self.solver.states])[self.solver.closed]
+
+    def _eventual(self, by_class: np.ndarray) -> np.ndarray:
+        """From each state, the mean of a number attached to the class that the chain ends in."""
+        if (by_class == by_class[0]).all():
+            return np.full(len(self.anchored), by_class[0])
+        nothing = np.zeros(len(self._shares))
+        return self.solver.by_state(self.solver.total(nothing, by_class, least=1 / LARGEST))
+
+
+def excess(rewards: np.ndarray, durations: np.ndarray, gains: Sum) -> Sum:
+    """Each reward, by state or by state and action, less the gain over the time that it takes."""
+    values, scales = ((durations.T * terms).T for terms in gains)
+    return Sum(rewards - values, abs(rewards) + scales)
+
+
+def time_stops(solver: Elimination, classes: np.ndarray) -> FvacError:
+    state = solver.states[solver.blocks[:-1][solver.closed][classes]].min()
+    return FvacError(
+        f"There is no long-run reward per unit of time: from state {state}, "
+        "steps of duration 0 can go on for ever."
+    )
+
+
+def _eliminate(
+    chain: Chain, roots: np.ndarray, last: np.ndarray | None
+) -> tuple[Elimination, np.ndarray]:
+    solver = Elimination(chain.moves, roots, last)
+    return solver, solver.visits(np.zeros(len(solver.states)))[0]
+
+
+def _stopping(moves: Graph, sources: np.ndarray, stops: np.ndarray) -> Elimination:
+    kept = np.flatnonzero(~stops[sources])
+    cut = Graph(kept.searchsorted(moves.bounds), moves.targets[kept], moves.weights[kept])
+    return Elimination(cut, np.arange(len(stops)))
+
+
+def _total(solver: Elimination, amounts: np.ndarray, final: np.ndarray | None = None) -> np.ndarray:
+    """`solver.total`, with every array indexed by state."""
+    at_anchors = 0.0 if final is None else final[solver.states[solver.anchors]]
+    return solver.by_state(solver.total(amounts[solver.states], at_anchors).clip(-LARGEST, LARGEST))

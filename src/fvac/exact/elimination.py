@@ -32,6 +32,7 @@ class Elimination:
 
     def __init__(self, moves: Graph, roots: np.ndarray, last: np.ndarray | None = None) -> None:
         self.states, self.blocks, self._moves, pattern = arrange(moves, roots, last)
+        self._count = len(moves.bounds) - 1
         size, entries = len(self.states), len(pattern.later)
         pivots, leaks, far = np.zeros((3, size), complex)
         factors = Factors(
@@ -48,12 +49,17 @@ class Elimination:
         self.closed = pivots[self.ends] == 0
         self.anchors = self.ends[self.closed]
 
-    def total(self, amounts: np.ndarray, final: np.ndarray | float = 0.0) -> np.ndarray:
-        """From each place, the mean sum of `amounts` before an anchor, plus its `final` amount."""
-        totals = np.array(amounts, float)
+    def total(
+        self, amounts: np.ndarray, final: np.ndarray | float = 0.0, least: float = 0.0
+    ) -> np.ndarray:
+        """From each place, the mean sum of `amounts` before an anchor, plus its `final` amount.
+
+        A sum that is not 0 is given a size of at least `least`, so that it keeps its sign.
+        """
+        totals, wide = np.array(amounts, float), np.empty(len(amounts), complex)
         totals[self.anchors] = final
-        _total(*self._system, totals, np.empty(len(totals), complex))
-        return totals
+        _total(*self._system, totals, wide)
+        return np.sign(wide.real) * np.maximum(abs(totals), least) if least else totals
 
     def visits(self, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each place's share of the steps in its block, and each block's weight, from `start`.
@@ -67,6 +73,12 @@ class Elimination:
     def sums(self, amounts: np.ndarray) -> np.ndarray:
         """The sum over each block."""
         return np.add.reduceat(amounts, self.blocks[:-1])
+
+    def by_state(self, by_place: np.ndarray) -> np.ndarray:
+        """The same numbers indexed by state, with 0 for the states that are not reached."""
+        result = np.zeros(self._count, by_place.dtype)
+        result[self.states] = by_place
+        return result
 
 
 @kernel

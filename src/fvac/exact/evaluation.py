@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from fvac.errors import FvacError
-from fvac.exact.chains import Analysis
+from fvac.exact.chains import Analysis, time_stops
 from fvac.exact.elimination import Elimination
 from fvac.exact.model import Model
 from fvac.exact.process import Chain, endless, follow, policy_weights
@@ -45,11 +45,7 @@ class Evaluation:
         shares, weights = solver.visits(self._start[solver.states])
         times = solver.sums(shares * chain.durations[solver.states])
         if not times[solver.closed].all():
-            state = solver.states[solver.blocks[:-1][solver.closed & (times == 0)]].min()
-            raise FvacError(
-                f"There is no long-run average: from state {state}, the policy goes on for ever "
-                "in steps of duration 0."
-            )
+            raise time_stops(solver, (times == 0)[solver.closed])
         rates = np.divide(weights, times, out=np.zeros(len(times)), where=solver.closed)
         return chain, solver.states, shares * rates.repeat(solver.sizes)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from fvac.exact.chains import LARGEST, TOLERANCE, Sum
+from fvac.exact.chains import LARGEST, SMALLEST, TOLERANCE, Sum
 from fvac.exact.process import Graph, Process
 from fvac.jit import hot, kernel
 
@@ -95,7 +95,7 @@ def _improve(
     head, tail = 0, states
     while head < min(tail, SWEEPS * states):
         state = queue[head % states]
-        head, queued[state], best, choice = head + 1, False, 0.0, -1
+        head, queued[state], best, choice = head + 1, False, SMALLEST, -1
         for action in range(width):
             if allowed[state, action]:
                 change, scale = _change(moves, values, gains, state, state * width + action)

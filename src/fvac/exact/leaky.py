@@ -21,17 +21,12 @@ class LeakyChain:
 
     def values(self, rewards: np.ndarray) -> np.ndarray:
         """The mean total reward from each state: x = rewards + P x."""
-        return self._by_state(self._solver.total(self._by_place(rewards)))
+        return self._solver.by_state(self._solver.total(self._by_place(rewards)))[:-1]
 
     def occupancy(self, start: np.ndarray) -> np.ndarray:
         """The mean number of steps from each state: x = start + x P."""
         shares, steps = self._solver.visits(self._by_place(start))
-        return self._by_state(shares * steps.repeat(self._solver.sizes))
+        return self._solver.by_state(shares * steps.repeat(self._solver.sizes))[:-1]
 
     def _by_place(self, by_state: np.ndarray) -> np.ndarray:
         return np.append(by_state, 0.0)[self._solver.states]
-
-    def _by_state(self, by_place: np.ndarray) -> np.ndarray:
-        result = np.empty(len(by_place))
-        result[self._solver.states] = by_place
-        return result[:-1]
