@@ -62,6 +62,15 @@ def open_function(reference: str | None) -> Any:
     return None if reference is None else python_object(reference)
 
 
+def open_policy(reference: str | None, cell: str | None = None) -> Any:
+    """The policy in a saved file, or the function that file.py:name names."""
+    from fvac.policies.storage import load_policy
+
+    if reference is None or ".py:" in reference:
+        return open_function(reference)
+    return load_policy(reference, open_function(cell))
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float, float | None], None]]:
     """Yields `update(done, total)`. The bar shows on a terminal only, and on standard error."""
@@ -89,6 +98,13 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return value
+
+
+def print_policy(problem: "Problem", policy: Any, observations: list[Any]) -> None:
+    from fvac.report.policy_text import policy_text
+
+    if (text := policy_text(problem, policy, observations)) is not None:
+        typer.echo(f"\n{text}")
 
 
 def print_fields(fields: dict[str, Any]) -> None:

@@ -10,10 +10,10 @@ from fvac.policies.policy import Policy
 Settings = TypeVar("Settings")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Task:
     engine: Engine
-    steps: int | None  # the budget, which `engine.steps` may never pass; None leaves it open
+    steps: int | None  # the budget, which `engine.steps` may never pass; it rises if a run is continued
     objective: str
     discount: float  # of the discounted objective, for each unit of time
 

@@ -42,11 +42,29 @@ class Engine:
         self.backend: Any = problem.backend(self.rng, learning)
         self.compiled = isinstance(self.backend, CompiledBackend)
         self._observations: dict[int, Any] = {}  # of a simulator that is not compiled
+        self._connect()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """All but the addresses, which mean nothing in another process."""
+        arrays = {name: getattr(self.machine, name) for name in (*_SLOT_ARRAYS, "steps", "pending")}
+        left_out = {"_on_pending", "_on_copy", "_lent", "backend" if self.compiled else ""}
+        return {name: vars(self)[name] for name in vars(self).keys() - left_out} | {
+            "machine": arrays
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.compiled:
+            self.backend = self.problem.backend(self.rng, False)
+        self._connect()
+        self.machine = self.machine._replace(**state["machine"])
+
+    def _connect(self) -> None:
         self._on_pending = self._label_pending if self.compiled else self._step_pending
         self._on_copy = self._copy_opaque
         self._lent = np.zeros(16, np.int64)
         lend_generator(self.rng, self._lent.ctypes.data)
-        self.machine = self._new_machine()
+        self.machine: Machine = self._new_machine()
 
     def _new_machine(self) -> Machine:
         rows = self.backend if self.compiled else None

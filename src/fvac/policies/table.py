@@ -13,7 +13,8 @@ from fvac.simulators.cells import cell_key, hashable
 class TablePolicy(Policy):
     """`scores[n]` ranks the actions in the cell `keys[n]`.
 
-    In a cell that it never saw, it prefers the actions that it takes most often elsewhere.
+    In a cell that it never saw, it uses the scores `unseen`: by default, how often it takes each
+    action elsewhere.
     """
 
     def __init__(
@@ -22,12 +23,14 @@ class TablePolicy(Policy):
         scores: np.ndarray,
         cell: Callable[[Any], Any] | None = None,
         allowed: Callable[[Any], Any] | None = None,
+        unseen: np.ndarray | None = None,
     ) -> None:
         self.keys, self.scores = list(keys), np.nan_to_num(np.array(scores, float))
         self.cell, self.allowed = cell, allowed
         self._rows = {key: row for row, key in enumerate(self.keys)}
-        usual = np.bincount(self.scores.argmax(axis=1), minlength=self.scores.shape[1])
-        self._table = np.vstack([self.scores, usual])
+        if unseen is None:
+            unseen = np.bincount(self.scores.argmax(axis=1), minlength=self.scores.shape[1])
+        self._table = np.vstack([self.scores, unseen])
 
     def preferences(self, observations: Sequence[Any]) -> np.ndarray:
         keys = (cell_key(observation, self.cell) for observation in observations)
@@ -35,7 +38,7 @@ class TablePolicy(Policy):
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         data = {"kind": "table", "keys": self.keys, "needs_cell": self.cell is not None}
-        return data, {"scores": self.scores}
+        return data, {"scores": self.scores, "unseen": self._table[-1]}
 
     @classmethod
     def read(
@@ -45,4 +48,5 @@ class TablePolicy(Policy):
             raise FvacError(
                 "This policy is a table over your own cells: pass the same cell= again."
             )
-        return cls([hashable(key) for key in data["keys"]], arrays["scores"], cell)
+        keys = [hashable(key) for key in data["keys"]]
+        return cls(keys, arrays["scores"], cell, unseen=arrays["unseen"])

@@ -1,0 +1,61 @@
+"""The paper's actor: one hidden layer on a one-hot state, trained by Adam."""
+
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+Weights = tuple[Any, Any, Any, Any]
+_ADAM = optax.scale_by_adam()
+
+
+class Actor:
+    """`logits` has one row for each state, and a last row for an input of zeros."""
+
+    def __init__(
+        self, states: int, actions: int, hidden: int, learning_rate: float, rng: np.random.Generator
+    ) -> None:
+        shapes = (states, hidden), (hidden,), (hidden, actions)
+        drawn = [rng.normal(0, 0.01, shape).astype(np.float32) for shape in shapes]
+        self.weights: Any = (*drawn, np.ones(actions, np.float32))
+        self.learning_rate = learning_rate
+        self.moments, logits = _begin(self.weights)
+        self.logits = np.asarray(logits, float)
+
+    def probabilities(self) -> np.ndarray:
+        odds = np.exp(self.logits[:-1] - self.logits[:-1].max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def ascend(self, credit: np.ndarray, allowed: np.ndarray) -> None:
+        """Equations (5) and (6): a step up the gradient of the sum of credit × log π."""
+        self.weights, self.moments, logits = _ascend(
+            self.weights, self.moments, credit.astype(np.float32), allowed, self.learning_rate
+        )
+        self.logits = np.asarray(logits, float)
+
+
+def _logits(weights: Weights) -> jax.Array:
+    inputs, hidden_bias, outputs, output_bias = weights
+    return (
+        jax.nn.relu(jax.numpy.pad(inputs, ((0, 1), (0, 0))) + hidden_bias) @ outputs + output_bias
+    )
+
+
+def _performance(weights: Weights, credit: jax.Array, allowed: jax.Array) -> jax.Array:
+    logarithms = jax.nn.log_softmax(_logits(weights)[:-1], where=allowed)
+    return (credit * jax.numpy.where(allowed, logarithms, 0)).sum()
+
+
+@jax.jit
+def _begin(weights: Weights) -> tuple[Any, jax.Array]:
+    return _ADAM.init(weights), _logits(weights)
+
+
+@jax.jit
+def _ascend(
+    weights: Weights, moments: Any, credit: Any, allowed: Any, learning_rate: float
+) -> tuple[Weights, Any, jax.Array]:
+    direction, moments = _ADAM.update(jax.grad(_performance)(weights, credit, allowed), moments)
+    weights = optax.tree_utils.tree_add_scale(weights, learning_rate, direction)
+    return weights, moments, _logits(weights)
