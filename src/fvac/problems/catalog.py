@@ -24,6 +24,9 @@ BUILT_INS = {
     "routing": "routing:routing",
     "mm1k": "mm1k:mm1k",
     "tandem": "tandem:tandem",
+    "admission": "admission:admission",
+    "loss-network": "loss_network:loss_network",
+    "repair": "repair:repair",
 }
 _READERS = {".txt": "maze:maze_file"}  # by the file's suffix; any other file is read as a maze
 

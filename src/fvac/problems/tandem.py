@@ -3,17 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.tuple import tuple_setitem
-from numba.extending import overload
 
-from fvac.errors import FvacError, require_count, require_positive
+from fvac.errors import require_count, require_positive
 from fvac.jit import hot
+from fvac.problems.counts import Counts, added, one_for_each
 from fvac.simulators.rates import RateModel, Transition, transition
-
-Jobs = tuple[int, ...]
 
 
 def tandem(
@@ -23,9 +19,7 @@ def tandem(
 
     Arrivals are tallied, and a lost job earns 1.
     """
-    services, capacities = np.atleast_1d(services).tolist(), np.atleast_1d(capacities).tolist()
-    if len(services) != len(capacities):
-        raise FvacError("services and capacities must each have one number for every queue.")
+    services, capacities = one_for_each("queue", services=services, capacities=capacities)
     require_positive("arrival", arrival)
     for service, capacity in zip(services, capacities, strict=True):
         require_positive("each service rate", service)
@@ -39,12 +33,12 @@ def tandem(
     )
 
 
-def _last_holds(count: int, jobs: Jobs) -> bool:
+def _last_holds(count: int, jobs: Counts) -> bool:
     return jobs[-1] == count
 
 
 @hot
-def _moves(jobs: Jobs, action: int, parameters: np.ndarray) -> Iterator[Transition]:
+def _moves(jobs: Counts, action: int, parameters: np.ndarray) -> Iterator[Transition]:
     queues = len(jobs)
     for target in range(queues + 1):  # a job moves on to this queue, or out
         rate, after, lost = parameters[target], jobs, False
@@ -54,13 +48,3 @@ def _moves(jobs: Jobs, action: int, parameters: np.ndarray) -> Iterator[Transiti
             lost = jobs[target] == parameters[1 + queues + target]
             after = added(after, target, 1 - lost)
         yield transition(rate, after, reward=lost, tally=target == 0)
-
-
-def added(counts: Jobs, index: int, change: int) -> Jobs:
-    """The tuple with one count changed."""
-    return (*counts[:index], counts[index] + change, *counts[index + 1 :])
-
-
-@overload(added)
-def _compiled_added(counts, index, change) -> Any:  # type: ignore[no-untyped-def]
-    return lambda counts, index, change: tuple_setitem(counts, index, counts[index] + change)

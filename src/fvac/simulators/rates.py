@@ -13,6 +13,7 @@ from fvac.jit import specialize
 from fvac.simulators.cells import hashable
 from fvac.simulators.contract import Outcome, outcome
 from fvac.simulators.function import Simulator
+from fvac.simulators.generators import inlined
 from fvac.simulators.tabulation import ENTRY, MAX_STATES, Tabulation
 
 _BAD_RATE = "The model gave a rate that is negative or not a finite number."
@@ -98,17 +99,20 @@ class RateModel(Simulator):
 
 @lru_cache(maxsize=64)
 def _step(transitions: Callable[..., Iterable[Transition]]) -> Callable[..., Outcome]:
+    compiled = is_jitted(transitions)
+    listed = inlined(transitions) if compiled else lambda *given: tuple(transitions(*given))
+
     def step(state: Any, action: int, rng: np.random.Generator, *extra: Any) -> Outcome:
-        total = 0.0
-        for move in transitions(state, action, *extra):
+        moves, total = listed(state, action, *extra), 0.0
+        for move in moves:
             if not 0 <= move.rate < math.inf:
                 raise FvacError(_BAD_RATE)
             total += move.rate
         point, passed = rng.random() * total, 0.0
-        for move in transitions(state, action, *extra):
+        for move in listed(state, action, *extra) if compiled else moves:
             passed += move.rate
             if point < passed:
                 return outcome(move.state, move.reward, 1 / total, move.done, move.tally)
         return outcome(state)
 
-    return specialize(step) if is_jitted(transitions) else step
+    return specialize(step) if compiled else step
