@@ -8,10 +8,12 @@ import numpy as np
 from fvac.errors import FvacError
 from fvac.particles.machine import Machine, advance_all, copy_all, lend_generator
 from fvac.particles.memo import new_memo
+from fvac.particles.opaque import OpaqueSlots
 from fvac.policies.policy import action_probabilities
 from fvac.simulators.cells import Cells
 from fvac.simulators.compiled import CompiledBackend
 from fvac.simulators.contract import RESET, SLOT, Problem
+from fvac.simulators.randomness import move, position
 
 Slots = Sequence[int] | np.ndarray
 _SLOT_ARRAYS = ("slots", "choices", "rows")
@@ -41,30 +43,35 @@ class Engine:
         self.rng = np.random.default_rng(seed)
         self.backend: Any = problem.backend(self.rng, learning)
         self.compiled = isinstance(self.backend, CompiledBackend)
-        self._observations: dict[int, Any] = {}  # of a simulator that is not compiled
+        self.audit: Any = None  # what repeats the replay check, if anything does
+        self._opaque = OpaqueSlots(self)
         self._connect()
 
     def __getstate__(self) -> dict[str, Any]:
         """All but the addresses, which mean nothing in another process."""
         arrays = {name: getattr(self.machine, name) for name in (*_SLOT_ARRAYS, "steps", "pending")}
-        left_out = {"_on_pending", "_on_copy", "_lent", "backend" if self.compiled else ""}
+        left_out = {"_on_pending", "_on_copy", "_lent"}
+        left_out |= {"backend"} if self.compiled else set()
         return {name: vars(self)[name] for name in vars(self).keys() - left_out} | {
-            "machine": arrays
+            "machine": arrays,
+            "_positions": list(map(position, self.problem.generators)),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        for pair in zip(self.problem.generators, vars(self).pop("_positions"), strict=False):
+            move(*pair)
         if self.compiled:
             self.backend = self.problem.backend(self.rng, False)
-        self._connect()
-        self.machine = self.machine._replace(**state["machine"])
+        self._connect(**state["machine"])
 
-    def _connect(self) -> None:
-        self._on_pending = self._label_pending if self.compiled else self._step_pending
-        self._on_copy = self._copy_opaque
+    def _connect(self, **arrays: Any) -> None:
+        self._on_pending = self._label_pending if self.compiled else self._opaque.step
+        self._on_copy = self._opaque.copy
         self._lent = np.zeros(16, np.int64)
         lend_generator(self.rng, self._lent.ctypes.data)
-        self.machine: Machine = self._new_machine()
+        self.machine: Machine = self._new_machine()._replace(**arrays)
+        self._opaque.connect()
 
     def _new_machine(self) -> Machine:
         rows = self.backend if self.compiled else None
@@ -111,6 +118,7 @@ class Engine:
                 rows=grown(old.rows, more),
                 pending=grown(old.pending, more),
             )
+            self._opaque.connect()
 
     def reseed(self, seed: Any) -> None:
         self.rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
@@ -118,6 +126,7 @@ class Engine:
     def forget_labels(self) -> None:
         """Call this after changing `cells`, `event` or `policy`."""
         self.machine.memo.buckets[:] = 0
+        self._opaque.choices.clear()
 
     def reset(self, slots: Slots) -> np.ndarray:
         return self.advance(slots, RESET)
@@ -141,21 +150,21 @@ class Engine:
         saved = {name: getattr(self.machine, name)[slots] for name in _SLOT_ARRAYS}
         if not self.compiled:
             saved["states"] = [self.backend.save(slot) for slot in slots]
-            saved["observations"] = self.observations(slots)
+            saved["latest"] = [self._opaque.latest[slot] for slot in slots]
         return saved
 
     def load(self, slots: Slots, saved: dict[str, Any]) -> None:
         for name in _SLOT_ARRAYS:
             getattr(self.machine, name)[slots] = saved[name]
         if not self.compiled:
-            self._observations.update(zip(slots, saved["observations"], strict=True))
+            self._opaque.latest.update(zip(slots, saved["latest"], strict=True))
             for slot, state in zip(slots, saved["states"], strict=True):
                 self.backend.load(slot, state)
 
     def observations(self, slots: Slots) -> list[Any]:
         if self.compiled:
             return self.backend.observations(self.machine.rows[slots])
-        return [self._observations[slot] for slot in slots]
+        return [self._opaque.latest[slot][0] for slot in slots]
 
     def _label_pending(self, first: int, last: int) -> None:
         batch = self.machine.pending[first:last]
@@ -163,26 +172,12 @@ class Engine:
         self.slots["cell"][batch] = list(map(self.cells.number, observations))
         if self.event is not None:
             self.slots["event"][batch] = list(map(self.event, observations))
-        self._label_choices(batch, observations, [None] * len(batch))
+        if self.policy is not None or self.problem.allowed is not None:
+            self.label_choices(batch, observations, [None] * len(batch))
 
-    def _step_pending(self, first: int, last: int) -> None:
-        backend, slots, event = self.backend, self.machine.slots, self.event
-        batch, observations, masks = self.machine.pending[first:last].tolist(), [], []
-        for slot in batch:
-            action = slots.item(slot)[0]
-            step = backend.reset(slot) if action == RESET else backend.advance(slot, action)
-            self._observations[slot] = observation = step.observation
-            happened = 0 if event is None else event(observation)
-            slots[slot] = (action, *step[1:6], happened, self.cells.number(observation))
-            observations.append(observation)
-            masks.append(step.allowed)
-        self._label_choices(batch, observations, masks)
-
-    def _label_choices(self, batch: Slots, observations: list[Any], masks: list[Any]) -> None:
+    def label_choices(self, batch: Slots, observations: list[Any], masks: list[Any]) -> None:
         if self.problem.allowed is not None:
             masks = list(map(self.problem.allowed, observations))
-        elif self.policy is None and masks[0] is None:
-            return
         table = np.ones((len(batch), self.actions), bool)
         for row, mask in enumerate(masks):
             if mask is not None and np.shape(mask) != (self.actions,):
@@ -191,11 +186,8 @@ class Engine:
                 )
             table[row] = True if mask is None else mask
         table[self.slots["terminated"][batch] & ~table.any(axis=1)] = True
-        self.choices[batch] = action_probabilities(self.policy, observations, table)
-
-    def _copy_opaque(self, source: int, target: int) -> None:
-        self.backend.copy(source, target)
-        self._observations[target] = self._observations[source]
+        spaces = self.problem.spaces
+        self.choices[batch] = action_probabilities(self.policy, observations, table, spaces)
 
 
 def grown(array: np.ndarray, more: int, fill: Any = 0) -> np.ndarray:

@@ -9,12 +9,14 @@ import numpy as np
 
 from fvac.errors import FvacError
 from fvac.simulators.cells import hashable
+from fvac.simulators.spaces import Spaces, unbatch
 
 
 class Policy(ABC):
     """A deterministic policy: it takes the allowed action that it prefers most."""
 
     allowed: Callable[[Any], Any] | None = None  # observation -> mask of actions
+    spaces: Spaces | None = None  # those of the environment that it was made for
 
     @abstractmethod
     def preferences(self, observations: Sequence[Any]) -> np.ndarray:
@@ -31,9 +33,14 @@ class Policy(ABC):
         scores = self.preferences(observations)
         return np.argmax(scores if masks is None else np.where(masks, scores, -np.inf), axis=1)
 
+    def probabilities(self, observations: Sequence[Any], masks: np.ndarray) -> np.ndarray:
+        return np.eye(masks.shape[1])[self.choose(observations, masks)]
+
     def __call__(self, observation: Any, mask: Any = None) -> Any:
         """The action for one observation, among those that `mask` allows."""
-        return int(self.choose([observation], None if mask is None else [mask])[0])
+        masks = None if mask is None else [self.spaces.mask(mask) if self.spaces else mask]
+        number = int(self.choose([observation], masks)[0])
+        return self.spaces.action(number) if self.spaces else number
 
     def predict(
         self,
@@ -43,9 +50,11 @@ class Policy(ABC):
         deterministic: bool = True,
     ) -> tuple[np.ndarray, None]:
         """Stable-Baselines3's convention: the actions for a batch, and no hidden state."""
-        if np.isscalar(observation):
+        if np.isscalar(observation) or (self.spaces and not self.spaces.is_batch(observation)):
             return np.array(self(observation)), None
-        return self.choose(list(observation)), None
+        if self.spaces is None:
+            return self.choose(list(observation)), None
+        return self.spaces.actions[self.choose(unbatch(observation))], None
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `fvac.load_policy` reads."""
@@ -54,11 +63,13 @@ class Policy(ABC):
         save_policy(self, path)
 
 
-def action_probabilities(policy: Any, observations: Sequence[Any], masks: np.ndarray) -> np.ndarray:
+def action_probabilities(
+    policy: Any, observations: Sequence[Any], masks: np.ndarray, spaces: Spaces | None = None
+) -> np.ndarray:
     """One row of probabilities for each observation, under a policy in any accepted form.
 
     That is None (uniform over the allowed actions), a `Policy`, or a function, mapping or array
-    that gives, for an observation, either an action or the actions' probabilities.
+    that gives, for an observation, either an action (in `spaces`) or the actions' probabilities.
     """
     if not masks.any(axis=1).all():
         stuck = observations[int(np.argmin(masks.any(axis=1)))]
@@ -66,22 +77,26 @@ def action_probabilities(policy: Any, observations: Sequence[Any], masks: np.nda
     if policy is None:
         return masks / masks.sum(axis=1, keepdims=True)
     if isinstance(policy, Policy):
-        return np.eye(masks.shape[1])[policy.choose(observations, masks)]
-    return np.array([_row(policy, *pair) for pair in zip(observations, masks, strict=True)])
+        return policy.probabilities(observations, masks)
+    pairs = zip(observations, masks, strict=True)
+    return np.array([_row(policy, *pair, spaces) for pair in pairs])
 
 
-def _row(policy: Any, observation: Any, mask: np.ndarray) -> np.ndarray:
+def _row(policy: Any, observation: Any, mask: np.ndarray, spaces: Spaces | None) -> np.ndarray:
     choice = _look_up(policy, observation)
     if callable(policy) and not np.array_equal(choice, policy(observation)):
         raise FvacError(
             f"The policy gave two answers for the observation {observation!r}. "
             "A random policy must return the actions' probabilities, not a draw."
         )
-    row = np.arange(len(mask)) == choice if np.ndim(choice) == 0 else np.asarray(choice)
+    number = choice if spaces is None else spaces.number(choice)
+    is_action = number is not None and np.ndim(number) == 0
+    row = np.arange(len(mask)) == number if is_action else np.asarray(choice)
     if row.shape != mask.shape or not (row >= 0).all() or abs(row.sum() - 1) > 1e-6:
+        ends = spaces.actions[[0, -1]] if spaces else (0, len(mask) - 1)
         raise FvacError(
             f"The policy gave {choice!r} for the observation {observation!r}: that is neither "
-            f"an action from 0 to {len(mask) - 1} nor one probability for each action."
+            f"an action from {ends[0]} to {ends[1]} nor one probability for each action."
         )
     if row[~mask].any():
         raise FvacError(f"The policy takes an action that is not allowed at {observation!r}.")

@@ -32,16 +32,23 @@ _READERS = {".txt": "maze:maze_file"}  # by the file's suffix; any other file is
 
 
 def problem(source: Any, /, **parameters: Any) -> Problem:
-    """The problem for a built-in's name, a file, or `file.py:name`, with its parameters set."""
+    """The problem for a built-in's name, a file, `file.py:name`, or a Gymnasium id or object."""
     if isinstance(source, str | PathLike):
-        return _named(fspath(source), parameters)
+        made = _named(fspath(source), parameters)
+        given = "".join(f", {name}={value!r}" for name, value in parameters.items())
+        made.source = f"fvac.problem({fspath(source)!r}{given})"
+        return made
     if parameters:
         raise FvacError(f"This problem is already made, so {', '.join(parameters)} cannot be set.")
     if isinstance(source, Problem):
         return source
+    if hasattr(source, "step") and hasattr(source, "reset"):
+        from fvac.simulators.gym.environment import Environment
+
+        return Environment(source)
     raise FvacError(
         f"A {type(source).__name__} is not a problem. Pass a built-in's name, a file, "
-        "a fvac.Simulator, a fvac.RateModel or a fvac.TabularMDP."
+        "a Gymnasium environment, a fvac.Simulator, a fvac.RateModel or a fvac.TabularMDP."
     )
 
 
@@ -62,9 +69,13 @@ def _named(name: str, parameters: dict[str, Any]) -> Problem:
     if Path(name).is_file():
         reader = maker(_READERS.get(Path(name).suffix.lower(), _READERS[".txt"]))
         return _call(partial(reader, name), name, parameters)
+    from fvac.simulators.gym.environment import make
+
+    if (environment := make(name, parameters)) is not None:
+        return environment
     hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, BUILT_INS, 1))
     raise FvacError(
-        f"Unknown problem {name!r}: it is neither a file nor a built-in "
+        f"Unknown problem {name!r}: it is no file, no Gymnasium id and no built-in "
         f"({', '.join(BUILT_INS)}).{hint}"
     )
 

@@ -1,7 +1,7 @@
 """What fvac asks of a simulator."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from fvac.errors import FvacError
 
 if TYPE_CHECKING:
     from fvac.simulators.compiled import CompiledBackend
+    from fvac.simulators.spaces import Spaces
     from fvac.simulators.tabulation import Tabulation
 
 OBJECTIVES = ("average", "episodic", "discounted")
@@ -52,16 +53,9 @@ def outcome(
     return Outcome(state, reward * 1.0, duration * 1.0, bool(done), tally * 1.0)
 
 
-class Step(NamedTuple):
-    """What a backend reports of a step or a reset. Nothing may change `observation` later."""
-
-    observation: Any
-    reward: float = 0.0
-    duration: float = 0.0
-    tally: float = 0.0
-    terminated: bool = False
-    truncated: bool = False
-    allowed: Any = None  # a mask of actions, if the simulator gives one with each observation
+# What a backend reports of a step or a reset: the observation, which nothing may change later,
+# reward, duration, tally, terminated, truncated, and a mask of actions or None.
+Step = tuple[Any, float, float, float, bool, bool, Any]
 
 
 class Backend(Protocol):
@@ -79,11 +73,15 @@ class Backend(Protocol):
     def load(self, slot: int, state: Any) -> None:
         """Take a saved state, perhaps from another backend. It may be loaded again."""
 
+    def generators(self, slot: int) -> list[Any]:
+        """The random generators in the slot's state, other than the backend's own."""
+
 
 class Problem(ABC):
     """A simulator whose state can be copied. Actions are numbered from 0."""
 
     name: str = "simulator"
+    source: str = "problem"  # Python code that makes it, if that is known
     actions: int = 1
     states: int | None = None  # how many observations there are, if that is known
     objective: str = "average"
@@ -92,10 +90,17 @@ class Problem(ABC):
     real_valued: bool = False  # whether observations hold real numbers, and so seldom repeat
     fully_observed: bool = False  # whether the observation is known to be the whole state
     time_limit: int | None = None  # the steps after which an episode is truncated
+    spaces: "Spaces | None" = None  # the simulator's own actions, if it has other than numbers
+    # Found by the check: the generators that it may use besides the one that it is given,
+    generators: Sequence[Any] = ()
+    reseeds: bool = False  # and whether a reset seeds or replaces any
 
     @abstractmethod
     def backend(self, rng: np.random.Generator, learning: bool) -> "Backend | CompiledBackend":
         """Slots that draw from `rng`. For a learner, a copy starts any time limit afresh."""
+
+    def release(self) -> None:  # noqa: B027
+        """Give back any object of the user's that backends borrowed. They can borrow it again."""
 
     def tabulate(self) -> "Tabulation":
         """The transition table, for exact answers. Learners and estimators never call this."""
@@ -103,6 +108,10 @@ class Problem(ABC):
             f"{self.name} has no transition table, so it cannot be solved exactly. "
             "Give it as a RateModel or a TabularMDP, or use estimate."
         )
+
+    def identity(self) -> tuple[Any, ...]:
+        """What makes it this problem and no other, so that a run is not resumed with another."""
+        return self.actions, self.objective, self.time_limit, self.event, self.allowed
 
     def picture(self, policy: Callable[[Any], Any]) -> str | None:
         """The policy as text in the problem's own terms, if it has such a form."""

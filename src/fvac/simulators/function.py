@@ -12,6 +12,9 @@ from fvac.errors import FvacError, require_choice, require_count
 from fvac.simulators.cells import leaves
 from fvac.simulators.compiled import CompiledBackend
 from fvac.simulators.contract import OBJECTIVES, Backend, Outcome, Problem, Step
+from fvac.simulators.copies import duplicate
+from fvac.simulators.randomness import is_generator
+from fvac.simulators.snapshots import Walker
 
 
 class Simulator(Problem):
@@ -60,6 +63,9 @@ class Simulator(Problem):
     def compiled(self) -> bool:
         return is_jitted(self.step) and (is_jitted(self.start) or not callable(self.start))
 
+    def identity(self) -> tuple[Any, ...]:
+        return *super().identity(), self.start, self.step, self.observe, self.parameters
+
     def interpreted(self) -> Self:
         """The same simulator in plain Python, for debugging."""
         twin = copy.copy(self)
@@ -82,7 +88,8 @@ class Simulator(Problem):
         return () if self.parameters is None else (self.parameters,)
 
     def first_state(self, rng: np.random.Generator) -> Any:
-        return duplicate(self.start(rng, *self.extra) if callable(self.start) else self.start)
+        start = self.start(rng, *self.extra) if callable(self.start) else self.start
+        return duplicate(start, rng)
 
     def observation(self, state: Any) -> Any:
         return duplicate(state if self.observe is None else self.observe(state))
@@ -102,39 +109,29 @@ class PythonBackend:
 
     def reset(self, slot: int) -> Step:
         self.states[slot] = state = self.simulator.first_state(self.rng)
-        return Step(self.simulator.observation(state))
+        return self.simulator.observation(state), 0.0, 0.0, 0.0, False, False, None
 
     def advance(self, slot: int, action: int) -> Step:
-        result = self.simulator.step(self.states[slot], action, self.rng, *self.extra)
+        simulator = self.simulator
+        result = simulator.step(self.states[slot], action, self.rng, *self.extra)
         if type(result) is not Outcome:
             raise FvacError(f"The step function must return fvac.outcome(...), not {result!r}.")
-        self.states[slot], reward, duration, done, tally = result
-        return Step(self.simulator.observation(result.state), reward, duration, tally, done)
+        state, reward, duration, done, tally = result
+        self.states[slot] = state
+        seen = state if simulator.observe is None else simulator.observe(state)
+        seen = seen if type(seen) is int else duplicate(seen)
+        return seen, reward, duration, tally, done, False, None
 
     def copy(self, source: int, target: int) -> None:
-        self.states[target] = duplicate(self.states[source])
+        state = self.states[source]
+        self.states[target] = state if type(state) is int else duplicate(state, self.rng)
 
     def save(self, slot: int) -> Any:
-        return duplicate(self.states[slot])
+        return duplicate(self.states[slot], self.rng)
 
     def load(self, slot: int, state: Any) -> None:
-        self.states[slot] = duplicate(state)
+        self.states[slot] = duplicate(state, self.rng)
 
-
-_ATOMS = frozenset({int, float, bool, str, np.int64, np.float64})
-
-
-def duplicate(value: Any) -> Any:
-    """A deep copy, with short cuts for the states that simulators mostly use."""
-    kind = type(value)
-    if kind in _ATOMS or (isinstance(value, tuple) and _ATOMS.issuperset(map(type, value))):
-        return value
-    if kind is list and _ATOMS.issuperset(map(type, value)):
-        return value.copy()
-    try:
-        return copy.deepcopy(value)
-    except (TypeError, copy.Error) as error:
-        raise FvacError(
-            f"Particles need copies of the state, but this {kind.__name__} cannot be copied: "
-            f"{error}. See 'Models that cannot be copied' in docs/simulators.md."
-        ) from error
+    def generators(self, slot: int) -> list[Any]:
+        found = Walker().reachable([self.states[slot]], [id(self.rng)])
+        return [value for value in found if is_generator(type(value))]

@@ -1,0 +1,98 @@
+"""The engine's Python half, for a simulator that is not compiled."""
+
+import struct
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fvac.errors import FvacError
+from fvac.simulators.cells import hashable, leaves
+from fvac.simulators.contract import RESET, SLOT
+from fvac.simulators.randomness import reseed
+
+if TYPE_CHECKING:
+    from fvac.particles.engine import Engine
+
+_write_record = struct.Struct("qddd??Bq").pack_into  # the layout of SLOT
+_SIZE, _WORDS = SLOT.itemsize, SLOT.itemsize // 8
+_MAX_REMEMBERED = 2**16
+
+
+class OpaqueSlots:
+    """Steps the slots that a driver asks for, and fills in their records."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self.engine = engine
+        self.backend: Any = None if engine.compiled else engine.backend
+        self.latest: dict[int, tuple[Any, int]] = {}  # the observation, and the steps since a reset
+        self.choices: dict[Any, bytes] = {}  # by the mask and, if it matters, the observation
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("engine", "backend", "latest", "choices")}
+
+    def connect(self) -> None:
+        """Take views of the engine's arrays, which are far quicker to index than they are."""
+        machine = self.engine.machine
+        self._pending = machine.pending.data
+        self._records = machine.slots.view(np.uint8).data
+        self._words = machine.slots.view(np.int64).data
+        self._rows = machine.choices.reshape(-1).view(np.uint8).data
+
+    def step(self, first: int, last: int) -> None:
+        engine, backend, latest = self.engine, self.backend, self.latest
+        event, cells, audit = engine.event, engine.cells, engine.audit
+        ruled = engine.policy is not None or engine.problem.allowed is not None
+        unknown: list[tuple[int, Any, Any]] = []
+        for slot in self._pending[first:last]:
+            action = self._words[slot * _WORDS]
+            if action == RESET:
+                step, depth = self._reset(slot), 0
+            else:
+                step, depth = backend.advance(slot, action), latest[slot][1] + 1
+            observation, reward, duration, tally, terminated, truncated, mask = step
+            latest[slot] = observation, depth
+            known = len(cells.keys)
+            cell = cells.number(observation)
+            flags = 0 if event is None else int(event(observation))
+            _write_record(
+                self._records, slot * _SIZE,
+                action, reward, duration, tally, terminated, truncated, flags, cell,
+            )  # fmt: skip
+            if cell == known and any(leaf != leaf for leaf in leaves(cells.keys[cell])):
+                raise FvacError(f"The simulator gave an observation with NaN: {observation!r}.")
+            if audit is not None and (depth >= audit.depth or cell >= audit.cells):
+                audit.replay(engine, slot, step, depth)
+            if ruled or mask is not None or self.choices:
+                key = self._key(observation if ruled else None, mask, terminated)
+                if (row := self.choices.get(key)) is None:
+                    unknown.append((slot, mask, key))
+                else:
+                    self._rows[slot * len(row) : (slot + 1) * len(row)] = row
+        if unknown:
+            self._label(*zip(*unknown, strict=True))
+
+    def copy(self, source: int, target: int) -> None:
+        self.backend.copy(source, target)
+        self.latest[target] = self.latest[source]
+
+    def _reset(self, slot: int) -> Any:
+        step, engine = self.backend.reset(slot), self.engine
+        if engine.problem.reseeds:
+            reseed([*engine.problem.generators, *self.backend.generators(slot)], engine.rng)
+        return step
+
+    @staticmethod
+    def _key(observation: Any, mask: Any, terminated: bool) -> Any:
+        flags = mask.tobytes() if type(mask) is np.ndarray else hashable(mask)
+        try:
+            return (observation is not None and hashable(observation), flags, terminated)
+        except FvacError:  # only a cell function can read this observation
+            return object()
+
+    def _label(self, batch: tuple[int, ...], masks: tuple[Any, ...], keys: tuple[Any, ...]) -> None:
+        observations = [self.latest[slot][0] for slot in batch]
+        self.engine.label_choices(list(batch), observations, list(masks))
+        if len(self.choices) > _MAX_REMEMBERED:
+            self.choices.clear()
+        for slot, key in zip(batch, keys, strict=True):
+            self.choices[key] = self.engine.choices[slot].tobytes()

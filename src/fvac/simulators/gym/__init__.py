@@ -1,0 +1,1 @@
+"""Gymnasium environments as problems. Nothing imports this until an environment is used."""

@@ -1,0 +1,147 @@
+"""Ways to take and restore the state of an environment and its wrappers."""
+
+import copy
+import pickle
+import sys
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from fvac.errors import FvacError
+from fvac.simulators.copies import duplicate
+from fvac.simulators.gym.spaces import parts
+from fvac.simulators.randomness import is_generator
+from fvac.simulators.snapshots import Entry, Walker, restore, write_fields
+
+# Fields that the environments of these packages never change in place.
+_KNOWN_CONSTANTS = {
+    "gymnasium.envs.toy_text": (
+        *("P", "desc", "initial_state_distrib", "reward_range", "locs", "locs_colors", "_cliff"),
+        *("window_size", "cell_size", "shape"),
+    ),
+    "gymnasium.envs.classic_control": ("low", "high"),
+    "gymnasium.core": ("metadata", "_metadata", "_saved_kwargs"),
+    "gymnasium.utils.ezpickle": ("_ezpickle_args", "_ezpickle_kwargs"),
+}
+
+
+class Hook(NamedTuple):
+    """A user's own way to copy one layer: an environment or a wrapper."""
+
+    layer: Any
+    get: Callable[[Any], Any]
+    set: Callable[[Any, Any], None]
+
+
+class Copier:
+    """Takes the layers that have no hook field by field or, if `full`, by a deep copy.
+
+    Generators are left out, so each copy goes on with fresh random numbers.
+    """
+
+    def __init__(self, layers: list[Any], hooks: list[Hook], constants: Collection[str]) -> None:
+        self.layers, self.hooks, self.full = layers, hooks, False
+        hooked = {id(hook.layer) for hook in hooks}
+        self.roots = [layer for layer in layers if id(layer) not in hooked]
+        self.constants = {
+            (depth, name): vars(layer)[name]
+            for depth, layer in enumerate(layers)
+            for name in (*_known_constants(layer), *constants)
+            if name in vars(layer)
+        }
+        self._skipped = {*map(id, layers), *map(id, self.constants.values())}
+        self._fingerprints = self._fingerprint()
+        walls = getattr(sys.modules.get("minigrid.core.world_object"), "Wall", EnvSpec)
+        self.walker = Walker((gymnasium.Space, EnvSpec, walls))
+        self._spare = np.random.default_rng(0)
+
+    @property
+    def method(self) -> str:
+        return "hook" if self.hooks else "full copy" if self.full else "snapshot"
+
+    def fields(self) -> list[Entry]:
+        """A snapshot that calls no hook, and so needs no reset before it."""
+        return self.walker.walk(self.layers.copy(), self._skipped.copy())
+
+    def take(self) -> list[Entry]:
+        entries = self.walker.walk(self.roots.copy(), self._skipped.copy())
+        if self.walker.opaque or self.full:
+            self.full = self.full or any(self.walker.opaque.values())
+            if self.full:
+                entries.append((_write_copies, self, self._full_copy()))
+        if self.hooks:
+            states = [duplicate(self._call(hook.get, hook.layer)) for hook in self.hooks]
+            entries.append((_write_hooked, self, states))
+        return entries
+
+    def contents(self) -> list[Any]:
+        """Every object in the layers, hooked or not."""
+        return Walker(self.walker.constant).reachable(self.layers, self._skipped)
+
+    def generators(self) -> list[Any]:
+        found = self.walker.reachable(self.layers, self._skipped)
+        spaces = [part for v in found if isinstance(v, gymnasium.Space) for part in parts(v)]
+        return [v for v in found if is_generator(type(v))] + [part.np_random for part in spaces]
+
+    def changed_constants(self) -> list[str]:
+        now = self._fingerprint()
+        return [place[1] for place in now if now[place] != self._fingerprints[place]]
+
+    def distrust_constants(self) -> None:
+        self._skipped, self._fingerprints = set(map(id, self.layers)), {}
+        self.constants = {}
+
+    def _fingerprint(self) -> dict[tuple[int, str], int]:
+        return {
+            place: hash(pickle.dumps(value))
+            for place, value in self.constants.items()
+            if not place[1].startswith("_")
+        }
+
+    def _full_copy(self) -> tuple[list[dict[str, Any]], list[Any]]:
+        """The layers' fields, and the objects in them that all copies share."""
+        leaves, opaque = self.walker.leaves, self.walker.opaque
+        found = self.walker.reachable(self.roots, self._skipped)
+        shared = [v for v in found if type(v) in leaves or opaque.get(type(v)) is False]
+        shared += [*self.layers, *self.constants.values()]
+        return _deep_copy([vars(layer) for layer in self.roots], shared), shared
+
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call a hook with a spare `np_random`, which it may save and rewind as it likes."""
+        core = self.layers[-1]
+        own, core._np_random = core._np_random, self._spare
+        try:
+            return function(*arguments)
+        finally:
+            core._np_random = own
+
+
+def _known_constants(layer: Any) -> list[str]:
+    modules = [base.__module__ for base in type(layer).__mro__]
+    return [
+        name
+        for package, names in _KNOWN_CONSTANTS.items()
+        if any(module.startswith(package) for module in modules)
+        for name in names
+    ]
+
+
+def _deep_copy(value: Any, shared: list[Any]) -> Any:
+    try:
+        return copy.deepcopy(value, {id(item): item for item in shared})
+    except (TypeError, copy.Error) as error:
+        raise FvacError(f"The environment cannot be copied: {error}.") from error
+
+
+def _write_copies(copier: Copier, contents: tuple[list[dict[str, Any]], list[Any]]) -> None:
+    copies = _deep_copy(*contents)
+    restore([(write_fields, *pair) for pair in zip(copier.roots, copies, strict=True)])
+
+
+def _write_hooked(copier: Copier, states: list[Any]) -> None:
+    rng = copier.layers[-1]._np_random
+    for hook, state in zip(copier.hooks, states, strict=True):
+        copier._call(hook.set, hook.layer, duplicate(state, rng))

@@ -1,0 +1,75 @@
+"""Snapshots that can be pickled, and read by another environment that was made the same way."""
+
+import io
+import pickle
+import types
+from collections import Counter
+from typing import Any
+
+from gymnasium import Space
+
+from fvac.errors import FvacError
+from fvac.simulators.gym.copiers import Copier
+from fvac.simulators.randomness import is_generator
+
+Anchors = dict[Any, Any]
+
+
+def find_anchors(copier: Copier) -> Anchors:
+    """The objects that a pickle names instead of holding: layers, constants, code and handles."""
+    anchors: Anchors = {"copier": copier, **dict(enumerate(copier.layers)), **copier.constants}
+    counts: Counter[str] = Counter()
+    for value in copier.walker.reachable(copier.layers, map(id, anchors.values())):
+        kind = type(value)
+        if value is copier.layers[-1]._np_random:  # it comes and goes
+            continue
+        code = kind in (types.FunctionType, types.CellType, types.ModuleType)
+        handle = copier.walker.opaque.get(kind) is False or kind.__module__.startswith("pygame")
+        if code or handle or is_generator(kind) or isinstance(value, Space | io.IOBase):
+            counts[kind.__qualname__] += 1
+            anchors[kind.__qualname__, counts[kind.__qualname__]] = value
+    return anchors
+
+
+class Saved:
+    """A snapshot, which turns into bytes only if it is pickled or goes to another environment."""
+
+    def __init__(self, anchors: Anchors | None, content: Any) -> None:
+        self.anchors, self.content = anchors, content
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Saved, (None, self._bytes())
+
+    def content_for(self, anchors: Anchors) -> Any:
+        return self.content if anchors is self.anchors else _Reader(self._bytes(), anchors).load()
+
+    def _bytes(self) -> bytes:
+        if self.anchors is None:
+            return self.content
+        file = io.BytesIO()
+        try:
+            _Writer(file, self.anchors).dump(self.content)
+        except (pickle.PicklingError, TypeError, AttributeError) as error:
+            raise FvacError(f"The environment's state cannot be saved: {error}.") from error
+        return file.getvalue()
+
+
+class _Writer(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, anchors: Anchors) -> None:
+        super().__init__(file)
+        self.names = {id(value): name for name, value in anchors.items() if value is not None}
+
+    def persistent_id(self, value: Any) -> Any:
+        name = self.names.get(id(value))
+        return None if name is None else repr(name)
+
+
+class _Reader(pickle.Unpickler):
+    def __init__(self, data: bytes, anchors: Anchors) -> None:
+        super().__init__(io.BytesIO(data))
+        self.anchors = {repr(name): value for name, value in anchors.items()}
+
+    def persistent_load(self, name: str) -> Any:
+        if name not in self.anchors:
+            raise FvacError("This state was saved from an environment that was made differently.")
+        return self.anchors[name]
