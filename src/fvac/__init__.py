@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fvac.checking.check import check as check
     from fvac.errors import FvacError as FvacError
     from fvac.experiments.compare import compare as compare
     from fvac.experiments.evaluate import evaluate as evaluate
@@ -31,6 +32,7 @@ _HOMES = {
     "TabularMDP": "simulators.table",
     "compare": "experiments.compare",
     "evaluate": "experiments.evaluate",
+    "check": "checking.check",
     "load_policy": "policies.storage",
     "outcome": "simulators.contract",
     "problem": "problems.catalog",

@@ -1,8 +1,8 @@
 """The options and the output that the commands share."""
 
 import ast
-import json
-import math
+import shlex
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fvac.errors import FvacError
+from fvac.files import to_json
+from fvac.runs.display import text_fields
 
 if TYPE_CHECKING:
     from fvac.simulators.contract import Problem
@@ -32,6 +34,12 @@ Objective = Annotated[
 ]
 Discount = Annotated[float, typer.Option(help="For the discounted objective.")]
 Cell = Annotated[str | None, typer.Option(metavar="FILE.py:NAME", help="Your own cell function.")]
+Out = Annotated[str | None, typer.Option(metavar="DIR", help="A new folder to keep the run in.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")]
+Workers = Annotated[int | None, typer.Option(help="How many local cores to use. Default: all.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
@@ -71,6 +79,19 @@ def open_policy(reference: str | None, cell: str | None = None) -> Any:
     return load_policy(reference, open_function(cell))
 
 
+def destination(out: str | None) -> Any:
+    """`--out`, with this command less its folder, for the run to record."""
+    from fvac.runs.folder import Destination
+
+    words = ["fvac", *sys.argv[1:]]
+    kept = [
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if before != "--out" and word.partition("=")[0] not in ("--out", "--resume")
+    ]
+    return None if out is None else Destination(out, shlex.join(kept))
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[float, float | None], None]]:
     """Yields `update(done, total)`. The bar shows on a terminal only, and on standard error."""
@@ -85,32 +106,23 @@ def progress_bar(label: str) -> Iterator[Callable[[float, float | None], None]]:
 
 
 def print_json(data: Any) -> None:
-    """Strict JSON: NaN becomes null, and an infinity the text "inf" or "-inf"."""
-    typer.echo(json.dumps(_plain(data), indent=2))
-
-
-def _plain(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {str(name): _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value
+    typer.echo(to_json(data, indent=2))
 
 
 def print_policy(problem: "Problem", policy: Any, observations: list[Any]) -> None:
-    from fvac.report.policy_text import policy_text
+    from fvac.policies.text import policy_text
 
     if (text := policy_text(problem, policy, observations)) is not None:
         typer.echo(f"\n{text}")
 
 
 def print_fields(fields: dict[str, Any]) -> None:
-    """One aligned line for each value that is not None."""
-    shown = {name.replace("_", " "): value for name, value in fields.items() if value is not None}
-    width = max(map(len, shown))
-    for name, value in shown.items():
-        style = ".6g" if isinstance(value, float) else "," if type(value) is int else ""
-        typer.echo(f"{name:<{width}}  {value:{style}}")
+    texts = text_fields(fields)
+    for name, text in texts.items():
+        typer.echo(f"{name:<{max(map(len, texts))}}  {text}")
+
+
+def print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    typer.echo("\n" + "\n".join(lines) + "\n")

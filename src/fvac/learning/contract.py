@@ -13,7 +13,7 @@ Settings = TypeVar("Settings")
 @dataclass
 class Task:
     engine: Engine
-    steps: int | None  # the budget, which `engine.steps` may never pass; it rises if a run is continued
+    steps: int | None  # `engine.steps` may never pass it; it rises if a run is continued
     objective: str
     discount: float  # of the discounted objective, for each unit of time
 
@@ -29,6 +29,9 @@ class Learner(Protocol):
 
     def notes(self) -> list[str]:
         """What the user should know about the result, in whole sentences."""
+
+    # Two more methods are optional. `details()` gives plain data for the report: "cells", with
+    # their "visits" and "values". `actor_policy()` gives the random policy that is being improved.
 
 
 def read_settings(kind: type[Settings], settings: dict[str, Any]) -> Settings:

@@ -1,34 +1,28 @@
 """`fvac.train`: run a learning method on a problem."""
 
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from os import PathLike
 from pkgutil import resolve_name
 from typing import Any
 
+from fvac.checking.audit import spendable
+from fvac.checking.check import checked
 from fvac.errors import FvacError, require_choice, require_count, require_probability, step_budget
 from fvac.learning.contract import Learner, Task
+from fvac.learning.result import Training, TrainingRun
 from fvac.particles.engine import Engine
-from fvac.policies.policy import Policy
 from fvac.problems import catalog
+from fvac.runs.checkpoints import carry_out
+from fvac.runs.folder import open_folder
 from fvac.simulators.cells import Cells
 from fvac.simulators.contract import OBJECTIVES
 
 METHODS = {
     "paper": "paper.methods:FlemingViotActorCritic",
     "tdac": "paper.methods:TemporalDifferenceActorCritic",
+    "fvrl": "fvrl.methods:FlemingViotThresholds",
+    "fvrl-mc": "fvrl.methods:MonteCarloThresholds",
 }
-
-
-@dataclass(frozen=True)
-class Training:
-    policy: Policy
-    steps: int  # simulator steps used, each reset counted as one
-    history: list[dict[str, Any]]  # one row for each iteration
-    notes: list[str]
-    method: str
-    objective: str
-    seconds: float
 
 
 def train(
@@ -40,6 +34,9 @@ def train(
     objective: str | None = None,
     discount: float = 0.99,
     cell: Callable[[Any], Any] | None = None,
+    out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    check: bool = True,
     callback: Callable[[dict[str, Any], Learner], None] | None = None,
     **settings: Any,
 ) -> Training:
@@ -53,21 +50,44 @@ def train(
         objective: "average", "episodic" or "discounted". By default, the problem's own.
         discount: What a unit of time leaves of a reward, under the discounted objective.
         cell: `cell(observation)`: a hashable summary to use in the observation's place.
+        out: A new folder for the run's settings, history, policy and checkpoints.
+        resume: Go on with the run in `out`, if there is one. Its budget may be raised.
+        check: Whether to test, before and during the run, that copies of states are faithful.
         callback: `callback(row, learner)`, after each iteration. It may add columns to the row.
         settings: The method's hyperparameters.
     """
-    began = time.perf_counter()
+    problem = catalog.problem(problem)
     require_choice("method", method, METHODS)
-    task = new_task(problem, steps, seed, objective, discount, cell)
-    learner: Learner = resolve_name(f"fvac.learning.{METHODS[method]}")(task, **settings)
-    history: list[dict[str, Any]] = []
-    while (row := learner.iterate()) is not None:
-        history.append({"iteration": len(history) + 1, "steps": task.engine.steps, **row})
-        if callback is not None:
-            callback(history[-1], learner)
-    seconds = time.perf_counter() - began
-    policy, notes = learner.policy(), learner.notes()
-    return Training(policy, task.engine.steps, history, notes, method, task.objective, seconds)
+    with checked(problem, check) as report:
+        task = new_task(problem, steps, seed, objective, discount, cell)
+        task.engine.audit, budget = report.audit(), task.steps
+        task.steps = spendable(task.engine.audit, budget)
+        learner: Learner = resolve_name(f"fvac.learning.{METHODS[method]}")(task, **settings)
+        folder = open_folder(
+            out,
+            resume,
+            "train",
+            problem,
+            steps=budget,
+            seed=seed,
+            method=method,
+            objective=task.objective,
+            discount=discount if task.objective == "discounted" else None,
+            cell=cell,
+            **settings,
+        )
+
+        def advance(run: TrainingRun) -> bool:
+            run.task.steps = spendable(run.task.engine.audit, budget)
+            going = run.iterate()
+            if going and callback is not None:
+                problem.release()
+                callback(run.history[-1], run.learner)
+            return going
+
+        references = [problem, problem.allowed, cell, *filter(callable, settings.values())]
+        run = TrainingRun(task, learner, method, report)
+        return carry_out(run, advance, folder, references).result()
 
 
 def new_task(

@@ -90,7 +90,7 @@ class OneSet:
     def run_particles(
         self, steps: int, table: np.ndarray = NO_TABLE, share: float = 1.0
     ) -> Iterator[np.ndarray]:
-        """From the stored exits, until `steps` (L), or until `share` (β) have been absorbed once."""
+        """From the stored exits, for `steps` (L) or until `share` (β) were absorbed once."""
         if not self.exits:
             return
         self.engine.copy(self._draw_exits(self.particles), np.arange(1, 1 + self.particles))

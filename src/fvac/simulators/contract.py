@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fvac.simulators.tabulation import Tabulation
 
 OBJECTIVES = ("average", "episodic", "discounted")
+COMPILED = "compiled rows"  # the copy method of compiled simulators
 RESET = -1  # the action that starts a new episode
 
 # What the engine knows of a slot: its last step, and labels of the observation that it reached.
@@ -91,6 +92,8 @@ class Problem(ABC):
     fully_observed: bool = False  # whether the observation is known to be the whole state
     time_limit: int | None = None  # the steps after which an episode is truncated
     spaces: "Spaces | None" = None  # the simulator's own actions, if it has other than numbers
+    copy_method: str = "deep copy"  # how states are copied
+    copies_are_safe: bool = False  # whether jobs can skip the check
     # Found by the check: the generators that it may use besides the one that it is given,
     generators: Sequence[Any] = ()
     reseeds: bool = False  # and whether a reset seeds or replaces any
@@ -108,6 +111,21 @@ class Problem(ABC):
             f"{self.name} has no transition table, so it cannot be solved exactly. "
             "Give it as a RateModel or a TabularMDP, or use estimate."
         )
+
+    def own_generators(self) -> list[Any]:
+        """The generators that it holds outside any slot."""
+        return []
+
+    def changed_constants(self) -> list[str]:
+        """The fields that copies skip as constant, but that have changed."""
+        return []
+
+    def copy_more(self) -> bool:
+        """Switch to a slower and more thorough way to copy, if there is one."""
+        return False
+
+    def advice_on_copies(self) -> str:
+        return "Keep all that changes in the state, or give the state a __deepcopy__ method."
 
     def identity(self) -> tuple[Any, ...]:
         """What makes it this problem and no other, so that a run is not resumed with another."""

@@ -11,7 +11,7 @@ from numba.extending import is_jitted
 from fvac.errors import FvacError, require_choice, require_count
 from fvac.simulators.cells import leaves
 from fvac.simulators.compiled import CompiledBackend
-from fvac.simulators.contract import OBJECTIVES, Backend, Outcome, Problem, Step
+from fvac.simulators.contract import COMPILED, OBJECTIVES, Backend, Outcome, Problem, Step
 from fvac.simulators.copies import duplicate
 from fvac.simulators.randomness import is_generator
 from fvac.simulators.snapshots import Walker
@@ -65,6 +65,14 @@ class Simulator(Problem):
 
     def identity(self) -> tuple[Any, ...]:
         return *super().identity(), self.start, self.step, self.observe, self.parameters
+
+    @property
+    def copy_method(self) -> str:  # type: ignore[override]
+        return COMPILED if self.compiled else "deep copy"
+
+    @property
+    def copies_are_safe(self) -> bool:  # type: ignore[override]
+        return self.compiled and self.step.__module__.startswith("fvac.")
 
     def interpreted(self) -> Self:
         """The same simulator in plain Python, for debugging."""

@@ -157,7 +157,7 @@ def _checked(table: Tabulation) -> Tabulation:
 
 
 def _pack(table: Tabulation) -> np.ndarray:
-    """One array: the number of actions, where each row begins, then the rows. Row 0 is the start."""
+    """One array: the number of actions, where each row begins, the rows. Row 0 is the start."""
     first = np.zeros(np.count_nonzero(table.start), ENTRY)
     first["row"], first["after"] = -1, np.flatnonzero(table.start)
     first["probability"] = table.start[first["after"]]

@@ -6,6 +6,8 @@ import jax
 import numpy as np
 import optax
 
+from fvac.policies.table import TablePolicy
+
 Weights = tuple[Any, Any, Any, Any]
 _ADAM = optax.scale_by_adam()
 
@@ -24,8 +26,7 @@ class Actor:
         self.logits = np.asarray(logits, float)
 
     def probabilities(self) -> np.ndarray:
-        odds = np.exp(self.logits[:-1] - self.logits[:-1].max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return _softmax(self.logits[:-1])
 
     def ascend(self, credit: np.ndarray, allowed: np.ndarray) -> None:
         """Equations (5) and (6): a step up the gradient of the sum of credit × log π."""
@@ -33,6 +34,18 @@ class Actor:
             self.weights, self.moments, credit.astype(np.float32), allowed, self.learning_rate
         )
         self.logits = np.asarray(logits, float)
+
+
+class SoftmaxPolicy(TablePolicy):
+    """π itself, which draws its actions, for learning curves."""
+
+    def probabilities(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        return _softmax(np.where(masks, self.preferences(observations), -np.inf))
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def _logits(weights: Weights) -> jax.Array:

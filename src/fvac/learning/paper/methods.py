@@ -9,7 +9,7 @@ import numpy as np
 
 from fvac.errors import FvacError
 from fvac.learning.contract import Task, read_settings
-from fvac.learning.paper.actor import Actor
+from fvac.learning.paper.actor import Actor, SoftmaxPolicy
 from fvac.learning.paper.critic import Critic
 from fvac.learning.paper.settings import FlemingViotSettings, Settings, TemporalDifferenceSettings
 from fvac.particles.one_set import OneSet, Renewal, frequent_cells
@@ -33,7 +33,7 @@ class ActorCritic(ABC):
             settings.learning_rate,
             self.engine.rng,
         )
-        self.completed, self.rewarded = 0, False
+        self.completed, self.rewarded, self.visits = 0, False, np.zeros(self.states)
 
     @abstractmethod
     def estimate_advantages(self, behaviour: np.ndarray) -> None: ...
@@ -50,8 +50,14 @@ class ActorCritic(ABC):
         critic_steps = self.engine.steps - before
         self.improve(policy)
         self.completed += 1
+        self.visits += self.critic.visits
         self.rewarded |= bool(self.critic.advantages.any())
-        return {"critic_steps": critic_steps, "estimate": self.critic.gain}
+        return {
+            "critic_steps": critic_steps,
+            "estimate": self.critic.gain,
+            "cells": len(self.engine.cells),
+            "absorbed": int(self.system.inside.sum()),
+        }
 
     def improve(self, policy: np.ndarray) -> None:
         """Lines 41 to 43, and line 6."""
@@ -73,10 +79,19 @@ class ActorCritic(ABC):
         return renewal
 
     def policy(self) -> TablePolicy:
-        """Its scores are the network's logits, so their softmax is π."""
+        return TablePolicy(*self._table())
+
+    def actor_policy(self) -> SoftmaxPolicy:
+        return SoftmaxPolicy(*self._table())
+
+    def _table(self) -> tuple[Any, ...]:
         cells, logits = self.engine.cells, self.actor.logits
-        allowed = self.engine.problem.allowed
-        return TablePolicy(cells.keys, logits[: len(cells)], cells.cell, allowed, logits[-1])
+        return cells.keys, logits[: len(cells)], cells.cell, self.engine.problem.allowed, logits[-1]
+
+    def details(self) -> dict[str, Any]:
+        keys = self.engine.cells.keys
+        visits, values = self.visits[: len(keys)], self.critic.values[: len(keys)]
+        return {"cells": keys, "visits": visits, "values": values}
 
     def notes(self) -> list[str]:
         return [] if self.rewarded else ["No reward was ever seen, so the policy is arbitrary."]

@@ -1,0 +1,1 @@
+"""Experiments: scoring policies, and comparing methods over seeds."""

@@ -1,0 +1,136 @@
+"""`fvac.compare`: methods and settings over many seeds, at equal step budgets."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from os import PathLike
+from typing import Any
+
+from fvac.errors import FvacError, require_choice, require_count, step_budget
+from fvac.experiments.comparison import TOLERANCE, Comparison
+from fvac.experiments.plan import Plan
+from fvac.experiments.schedule import run_here, run_on
+from fvac.experiments.trial import Record
+from fvac.learning.train import METHODS
+from fvac.problems import catalog
+from fvac.problems.solve import solve
+from fvac.runs.executors import core_count, local_processes
+from fvac.runs.folder import open_folder
+from fvac.simulators.contract import OBJECTIVES, Problem
+
+MAX_SEEDS = 100_000
+
+
+def compare(
+    problem: Any,
+    methods: Sequence[str | Mapping[str, Any]] = ("fvac", "paper", "tdac"),
+    seeds: int | Iterable[int] = 10,
+    steps: float | None = None,
+    *,
+    objective: str | None = None,
+    discount: float = 0.99,
+    target: float | None = None,
+    out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Comparison:
+    """Train each method with each seed, and score the policies exactly wherever that is possible.
+
+    Args:
+        problem: A built-in's name, a file, or a simulator.
+        methods: Names, or mappings of "method", an optional "label", and arguments of `train`.
+        seeds: How many (counting from 0), or which.
+        steps: Each run's budget. By default, what the first method used with the same seed.
+        objective: As in `train`, like `discount`, `out` and `resume`.
+        target: The least value that counts as solved. By default, 10% short of the optimum.
+        workers: How many local processes to use. By default, one for each core.
+        executor: Where to run instead. With `out`, its workers must see the same folder.
+        progress: `progress(done, total)`, after each run.
+    """
+    problem, variants, seeds = catalog.problem(problem), _variants(methods), _seeds(seeds)
+    objective, steps, workers = (
+        objective or problem.objective,
+        step_budget(steps),
+        core_count(workers),
+    )
+    require_choice("objective", objective, OBJECTIVES)
+    shared = {"steps": steps, "objective": objective, "discount": discount}
+    optimum = _optimum(problem, objective, discount)
+    described = [{"label": label, **arguments} for label, arguments in variants.items()]
+    folder = open_folder(
+        out, resume, "compare", problem, methods=described, seeds=seeds, target=target, **shared
+    )
+    plan = Plan(variants, seeds, shared, folder)
+    if target is None and optimum is not None:
+        target = optimum - TOLERANCE * abs(optimum)
+
+    def comparison() -> Comparison:
+        return Comparison(problem.name, objective, optimum, target, plan.finished())
+
+    try:
+        for record in _records(problem, plan, optimum is not None, executor, workers):
+            plan.keep(record)
+            if progress is not None:
+                progress(len(plan.records), len(plan.keys))
+    finally:
+        if folder is not None and plan.records:
+            comparison().publish(folder, finished=len(plan.records) == len(plan.keys))
+    if all(record.error for record in plan.records.values()):
+        raise FvacError(f"Every run failed. The first: {plan.finished()[0].error}")
+    return comparison()
+
+
+def _records(
+    problem: Problem, plan: Plan, exact: bool, executor: Executor | None, workers: int
+) -> Iterator[Record]:
+    with ExitStack() as stack:
+        own = executor is None and min(workers, len(plan.ready())) > 1
+        while trials := plan.ready():
+            if own and (executor is None or any(r.error for r in plan.records.values())):
+                executor = stack.enter_context(local_processes(min(workers, len(plan.keys))))
+            if executor is None:
+                yield from run_here(problem, trials, exact)
+            else:
+                yield from run_on(executor, problem, trials, exact, retry=own)
+
+
+def _variants(methods: Sequence[str | Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    variants = {}
+    for entry in [methods] if isinstance(methods, str) else methods:
+        arguments = dict(entry) if isinstance(entry, Mapping) else {"method": entry}
+        require_choice("method", arguments.get("method"), METHODS)
+        for name in arguments.keys() & {"steps", "seed", "objective", "discount", "out", "resume"}:
+            raise FvacError(f"{name} belongs to the whole comparison, not to one method.")
+        settings = [
+            name if callable(value) else f"{name}={value}"
+            for name, value in arguments.items()
+            if name != "method"
+        ]
+        label = str(arguments.pop("label", " ".join([arguments["method"], *settings])))
+        if label in variants:
+            raise FvacError(f"Two methods are called {label!r}. Give each its own label.")
+        variants[label] = arguments
+    if not variants:
+        raise FvacError("Name at least one method to compare.")
+    return variants
+
+
+def _seeds(seeds: int | Iterable[int]) -> list[int]:
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        require_count("seeds", seeds)
+        seeds = range(min(int(seeds), MAX_SEEDS + 1))
+    chosen = list(seeds)
+    for seed in chosen:
+        require_count("each seed", seed, 0)
+    if not 0 < len(set(chosen)) == len(chosen) <= MAX_SEEDS:
+        raise FvacError(f"seeds must be from 1 to {MAX_SEEDS:,} different numbers.")
+    return [int(seed) for seed in chosen]
+
+
+def _optimum(problem: Problem, objective: str, discount: float) -> float | None:
+    try:
+        return solve(problem, objective=objective, discount=discount, quantity="reward").value
+    except FvacError:  # it has no table, or too large a one
+        return None

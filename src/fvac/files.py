@@ -1,0 +1,82 @@
+"""Files that are written whole or not at all, and that carry a format version."""
+
+import csv
+import io
+import json
+import math
+import os
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from fvac.errors import FvacError
+
+FORMAT = 1
+PARTIAL = ".partial"  # the suffix of a file that is still being written
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Replace the file in one move. If anything fails, it stays as it was."""
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise FvacError(f"Cannot write {path}: {error.strerror}. It was left as it was.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def to_json(data: Any, indent: int | None = None) -> str:
+    """Strict JSON: NaN becomes null, and an infinity the text "inf" or "-inf"."""
+    return json.dumps(_plain(data), indent=indent, default=repr)
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value
+
+
+def write_json(path: Path, data: dict[str, Any]) -> None:
+    write_file(path, (to_json({"format": FORMAT, **data}) + "\n").encode())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return read_header(path.read_bytes(), path)
+
+
+def read_header(text: bytes, path: Path) -> dict[str, Any]:
+    """The JSON object in a file of ours, less its format version."""
+    try:
+        data = json.loads(text)
+        newer = data.pop("format") > FORMAT
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FvacError(f"{path} is cut short, damaged or not a file of fvac's.") from error
+    if newer:
+        raise FvacError(f"{path} was written in a newer format. Upgrade fvac to read it.")
+    return data
+
+
+def write_csv(path: Path, rows: Iterable[dict[str, Any]]) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    rows = [{_inert(name): _inert(value) for name, value in row.items()} for row in rows]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)))
+    writer.writeheader()
+    writer.writerows(rows)
+    write_file(path, text.getvalue().encode())
+
+
+def _inert(value: Any) -> Any:
+    risky = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+    return f"'{value}" if risky else value
