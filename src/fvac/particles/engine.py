@@ -13,7 +13,7 @@ from fvac.policies.policy import action_probabilities
 from fvac.simulators.cells import Cells
 from fvac.simulators.compiled import CompiledBackend
 from fvac.simulators.contract import RESET, SLOT, Problem
-from fvac.simulators.randomness import move, position
+from fvac.simulators.randomness import move, position, reseed
 
 Slots = Sequence[int] | np.ndarray
 _SLOT_ARRAYS = ("slots", "choices", "rows")
@@ -23,9 +23,9 @@ class Engine:
     """All that learners and estimators see of a problem.
 
     After a step, a slot's record holds what happened, with the cell of the new observation and
-    the flags (0 to 255) that `event` gives it; its row of `choices` holds the probabilities of `policy` (by
-    default uniform over the allowed actions). Compiled drivers take `machine`, which `reserve`
-    replaces. One engine serves one thread.
+    the flags (0 to 255) that `event` gives it; its row of `choices` holds the probabilities of
+    `policy` (by default uniform over the allowed actions). Compiled drivers take `machine`, which
+    `reserve` replaces. One engine serves one thread.
     """
 
     def __init__(
@@ -45,6 +45,7 @@ class Engine:
         self.compiled = isinstance(self.backend, CompiledBackend)
         self.audit: Any = None  # what repeats the replay check, if anything does
         self._opaque = OpaqueSlots(self)
+        self._seed_others()
         self._connect()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -122,6 +123,12 @@ class Engine:
 
     def reseed(self, seed: Any) -> None:
         self.rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+        self._seed_others()
+
+    def _seed_others(self) -> None:
+        if self.problem.generators:
+            jumped = self.rng.bit_generator.jumped()  # type: ignore[attr-defined]
+            reseed(self.problem.generators, np.random.Generator(jumped))
 
     def forget_labels(self) -> None:
         """Call this after changing `cells`, `event` or `policy`."""

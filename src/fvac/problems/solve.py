@@ -30,13 +30,20 @@ class Solution:
 
     @cached_property
     def policy(self) -> TablePolicy:
-        """The optimal policy or, if one was given, its likeliest actions."""
+        """The optimal policy or, if one was given, its likeliest actions.
+
+        Under a time limit, they are the actions for when all the time is left.
+        """
         keys = list(map(hashable, self.problem.tabulate().observations))
-        if len(set(zip(keys, self.probabilities.argmax(axis=1), strict=True))) > len(set(keys)):
+        choices = set(zip(keys, self.probabilities.argmax(axis=1), strict=True))
+        if len(choices) > len(set(keys)) and self.problem.time_limit is None:
             raise FvacError(
                 "The optimal action depends on a part of the state that is not observed."
             )
-        return TablePolicy(keys, self.probabilities, allowed=self.problem.allowed)
+        rows = dict(zip(keys, self.probabilities, strict=True))
+        policy = TablePolicy([*rows], np.array([*rows.values()]), allowed=self.problem.allowed)
+        policy.spaces = self.problem.spaces
+        return policy
 
     @cached_property
     def distribution(self) -> dict[Hashable, float]:
@@ -80,7 +87,9 @@ def solve(
         probabilities = np.eye(table.actions)[optimize(table.model, objective, discount).actions]
     else:
         rule = None if isinstance(policy, str) and policy == "uniform" else policy
-        probabilities = action_probabilities(rule, table.observations, table.model.allowed)
+        probabilities = action_probabilities(
+            rule, table.observations, table.model.allowed, problem.spaces
+        )
     if quantity == "reward":
         value = evaluate(table.model, probabilities, objective, discount).value
     elif quantity == "ratio":

@@ -59,7 +59,8 @@ class EnvironmentBackend:
         except Exception as error:
             raise self._failure(f"A step with action {self._action(action)}", error) from error
         mask = self._mask(info) if "action_mask" in info else None
-        return observation, reward, 1.0, 0.0, bool(terminated), truncated, mask
+        duration, tally = info.get("step_duration", 1.0), info.get("step_tally", 0.0)
+        return observation, reward, duration, tally, bool(terminated), truncated, mask
 
     def copy(self, source: int, target: int) -> None:
         snapshots = self.snapshots

@@ -77,10 +77,6 @@ class Copier:
             entries.append((_write_hooked, self, states))
         return entries
 
-    def contents(self) -> list[Any]:
-        """Every object in the layers, hooked or not."""
-        return Walker(self.walker.constant).reachable(self.layers, self._skipped)
-
     def generators(self) -> list[Any]:
         found = self.walker.reachable(self.layers, self._skipped)
         spaces = [part for v in found if isinstance(v, gymnasium.Space) for part in parts(v)]
@@ -90,9 +86,15 @@ class Copier:
         now = self._fingerprint()
         return [place[1] for place in now if now[place] != self._fingerprints[place]]
 
-    def distrust_constants(self) -> None:
-        self._skipped, self._fingerprints = set(map(id, self.layers)), {}
-        self.constants = {}
+    def copy_more(self) -> bool:
+        """Copy the constants that changed or, failing that, everything. False if it does already."""
+        if changed := self.changed_constants():
+            self.constants = {at: v for at, v in self.constants.items() if at[1] not in changed}
+            self._skipped = {*map(id, self.layers), *map(id, self.constants.values())}
+            self._fingerprints = self._fingerprint()
+            return True
+        was_full, self.full = self.full, True
+        return not was_full
 
     def _fingerprint(self) -> dict[tuple[int, str], int]:
         return {

@@ -22,6 +22,8 @@ from fvac.simulators.snapshots import Entry, restore
 from fvac.simulators.spaces import Spaces
 from fvac.simulators.tabulation import Tabulation
 
+_HOMES = {"MiniGrid-": "minigrid:", "BabyAI-": "minigrid:", "fvac/": "fvac.envs:"}
+
 
 class Environment(Problem):
     """A Gymnasium environment. Jobs borrow the object itself, and give it back as they found it.
@@ -67,7 +69,8 @@ class Environment(Problem):
         self.time_limit = None if self.time_limit == math.inf else self.time_limit
         self.sees_time = any(isinstance(layer, TimeAwareObservation) for layer in layers)
         endless = self.time_limit is None and all(map(never_ends, layers))
-        self.objective = objective or ("average" if endless else "episodic")
+        declared = getattr(self.core, "fvac_objective", None) if self.time_limit is None else None
+        self.objective = objective or declared or ("average" if endless else "episodic")
         require_choice("objective", self.objective, OBJECTIVES)
         hooks = _hooks(layers, get_state, set_state)
         self.copier = Copier(layers, hooks, _constants(layers, constants))
@@ -98,6 +101,32 @@ class Environment(Problem):
                 self.holder = None
                 restore(self._own_state)
 
+    @property
+    def copy_method(self) -> str:  # type: ignore[override]
+        return self.copier.method
+
+    def own_generators(self) -> list[Any]:
+        return [found for found in self.copier.generators() if found is not self.core._np_random]
+
+    def changed_constants(self) -> list[str]:
+        return self.copier.changed_constants()
+
+    def copy_more(self) -> bool:
+        return self.copier.copy_more()
+
+    def advice_on_copies(self) -> str:
+        hidden = [kind.__name__ for kind, copies in self.copier.walker.opaque.items() if not copies]
+        return (f"It holds what cannot be copied: {', '.join(hidden)}. " if hidden else "") + (
+            "Add a hook that covers the whole state: pass fvac.Environment(env, get_state=..., "
+            "set_state=...), or give the class fvac_get_state() and fvac_set_state(state). A model "
+            "that runs as Python generators, as in SimPy, needs porting: examples/simpy_port.py."
+        )
+
+    def identity(self) -> tuple[Any, ...]:
+        layers = [(type(layer).step, type(layer).reset) for layer in self.copier.layers]
+        arguments = self.core.spec.kwargs if self.core.spec else None
+        return *super().identity(), self.name, str(self.observation_space.shape), layers, arguments
+
     def tabulate(self) -> Tabulation:
         return self._tabulation
 
@@ -108,16 +137,20 @@ class Environment(Problem):
     def __reduce__(self) -> tuple[Any, ...]:
         self.release()
         options = {**self._options, "objective": self.objective, "event": self.event}
-        return _remake, (self.env, options), {"reseeds": self.reseeds}
+        return _remake, (self.env, options, self.generators, self.reseeds)
 
 
-def _remake(env: gymnasium.Env[Any, Any], options: dict[str, Any]) -> Environment:
-    return Environment(env, **options)
+def _remake(
+    env: gymnasium.Env[Any, Any], options: dict[str, Any], generators: Any, reseeds: bool
+) -> Environment:
+    made = Environment(env, **options)
+    made.generators, made.reseeds = generators and [*generators, *made.own_generators()], reseeds
+    return made
 
 
 def make(name: str, parameters: dict[str, Any]) -> Environment | None:
     """The environment with this id, or None if Gymnasium knows none like it."""
-    module = "minigrid:" if name.startswith(("MiniGrid-", "BabyAI-")) else ""
+    module = "".join(home for start, home in _HOMES.items() if name.startswith(start))
     try:
         return Environment(gymnasium.make(module + name, **parameters))
     except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:

@@ -1,0 +1,1 @@
+"""Whether copies of a simulator are faithful and independent: before a job, and during it."""
