@@ -1,0 +1,1 @@
+"""FVRL, the paper's predecessor: thresholds for admitting jobs, and its Monte Carlo baseline."""
