@@ -14,7 +14,7 @@ TOLERANCE = 2.0**-44  # a sum this small, beside the sizes of its terms, is roun
 LARGEST = 1e290  # a bias is held below this, so that sums of biases stay finite
 SMALLEST = 1e-300  # below this, floats begin to lose precision
 TIMELESS_GAIN = -1e150  # a class in which no time passes is worse than any other
-WELL_DEPTH = 1e5  # a state this many moves from an anchor, on average, lies in a well
+WELL_DEPTH = 1e5  # a state this many steps from an anchor, on average, lies in a well
 MAX_WELLS = 8
 
 
@@ -112,19 +112,17 @@ class Analysis:
     @cached_property
     def _wells(self) -> list[tuple[np.integer, Elimination]]:
         """The bottom of each well, with the chain that stops there and at the anchors."""
-        bounds, _, weights = moves = self.chain.moves
-        sources = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
-        outflows = np.bincount(sources, weights[: bounds[-1]], len(bounds) - 1)
-        deep = _total(self.solver, outflows) > WELL_DEPTH
+        moves, ones = self.chain.moves, np.ones(len(self.anchored))
+        deep = _total(self.solver, ones) > WELL_DEPTH
         wells: list[tuple[np.integer, Elimination]] = []
         while deep.any() and len(wells) < MAX_WELLS:
-            solver = wells[-1][1] if wells else _stopping(moves, sources, self.anchored)
+            solver = wells[-1][1] if wells else _stopping(moves, self.anchored)
             shares, steps = solver.visits(deep[solver.states])
             visits = solver.by_state(shares * steps.clip(0, LARGEST).repeat(solver.sizes))
-            bottom, stops = np.where(deep, visits * outflows, -1).argmax(), self.anchored.copy()
+            bottom, stops = np.where(deep, visits, -1).argmax(), self.anchored.copy()
             stops[bottom] = True
-            wells.append((bottom, _stopping(moves, sources, stops)))
-            deep &= _total(wells[-1][1], outflows) > WELL_DEPTH
+            wells.append((bottom, _stopping(moves, stops)))
+            deep &= _total(wells[-1][1], ones) > WELL_DEPTH
         return wells
 
     def _centred_bias(self) -> np.ndarray:
@@ -167,8 +165,8 @@ def _eliminate(
     return solver, solver.visits(np.zeros(len(solver.states)))[0]
 
 
-def _stopping(moves: Graph, sources: np.ndarray, stops: np.ndarray) -> Elimination:
-    kept = np.flatnonzero(~stops[sources])
+def _stopping(moves: Graph, stops: np.ndarray) -> Elimination:
+    kept = np.flatnonzero(~stops.repeat(np.diff(moves.bounds)))
     cut = Graph(kept.searchsorted(moves.bounds), moves.targets[kept], moves.weights[kept])
     return Elimination(cut, np.arange(len(stops)))
 
