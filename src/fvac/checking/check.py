@@ -11,7 +11,7 @@ from fvac.errors import FvacError
 from fvac.particles.engine import Engine
 from fvac.problems import catalog
 from fvac.simulators.contract import COMPILED, RESET, Problem, Step
-from fvac.simulators.randomness import GLOBALS, seeded
+from fvac.simulators.randomness import seeded
 
 MAX_STEPS = 300
 _LENGTHS = (2, 4, 4, 4, 8, 16, 16, 16, 16, 16, 8, 8)  # of the replays, one after another
@@ -33,7 +33,7 @@ class Check:
     notes: tuple[str, ...] = ()
 
     def audit(self) -> Audit | None:
-        """What repeats this check during a job. A compiled state has no hidden part, so needs none."""
+        """What repeats this check during a job. A compiled state hides nothing, so has none."""
         return Audit() if self.steps and self.method != COMPILED else None
 
 
@@ -52,6 +52,7 @@ def checked(problem: Problem, wanted: bool = True, always: bool = False) -> Iter
             yield Check(problem.name, problem.copy_method)
         else:
             result = _Examination(problem).result()
+            problem.release()
             with seeded(list(problem.generators), 0):
                 yield result
     finally:
@@ -71,7 +72,7 @@ class _Examination:
 
     def result(self) -> Check:
         problem = self.problem
-        problem.generators = () if self.compiled else [*GLOBALS, *problem.own_generators()]
+        problem.generators = () if self.compiled else problem.other_generators()
         with seeded(list(problem.generators), 0):
             self._watch_resets()
             self._replay_episodes()
@@ -82,15 +83,13 @@ class _Examination:
 
     def _watch_resets(self) -> None:
         """See whether a reset makes a generator, or sets one to a fixed seed."""
-        seen = []
+        problem, places = self.problem, []
         for seed in range(2):
-            with seeded([*self.problem.generators], seed):
+            with seeded([*problem.generators], seed):
                 self.trial.reset(_MAIN)
-                own = self.problem.own_generators()
-                seen.append((own, positions([*self.problem.generators])))
-        (own, first), (later, second) = seen
-        replaced = set(map(id, own)) != set(map(id, later))
-        self.problem.reseeds = replaced or not set(first).isdisjoint(second)
+                places.append(set(positions([*problem.generators])))
+        made = set(map(id, problem.other_generators())) - set(map(id, problem.generators))
+        problem.reseeds = not self.compiled and bool(made or places[0] & places[1])
 
     def _replay_episodes(self) -> None:
         """Go through episodes, replaying each stretch. After a mismatch, try a remedy."""
@@ -110,7 +109,8 @@ class _Examination:
                     break
                 last = None
                 continue
-            self._require_fresh_numbers(saved)
+            if self.replays % 4 == 0:
+                self._require_fresh_numbers(saved)
             if not self.diverged and length <= _SHORT:
                 self._compare_copies(saved, last, length, seed)
             self.replays, depth, last = self.replays + 1, depth + len(steps), steps[-1]

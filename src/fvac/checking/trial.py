@@ -56,7 +56,7 @@ class Trial:
         with seeded(self.generators(slot), seed):
             steps = self.walk(slot, last, length, seed)
             self.reset(SPARE)
-        for name in self.problem.changed_constants():
+        for name in self.problem.changed_constants()[:1]:
             return Replay(saved, steps, f"{name} was taken to be constant, but it changed")
         try:
             self.backend.load(SPARE, saved)

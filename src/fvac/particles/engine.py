@@ -141,6 +141,8 @@ class Engine:
     def advance(self, slots: Slots, actions: Slots | int) -> np.ndarray:
         """Step each slot once, and return copies of their records."""
         batch = np.ascontiguousarray(slots, np.int64)
+        if len(batch) > len(self.slots):
+            raise IndexError("A batch has more slots than are reserved.")
         self.slots["action"][batch] = actions
         advance_all(self.machine, batch)
         return self.slots[batch]

@@ -1,12 +1,13 @@
 """The engine's Python half, for a simulator that is not compiled."""
 
 import struct
+from operator import ne
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fvac.errors import FvacError
-from fvac.simulators.cells import hashable, leaves
+from fvac.simulators.cells import hashable
 from fvac.simulators.contract import RESET, SLOT
 from fvac.simulators.randomness import reseed
 
@@ -58,7 +59,7 @@ class OpaqueSlots:
                 self._records, slot * _SIZE,
                 action, reward, duration, tally, terminated, truncated, flags, cell,
             )  # fmt: skip
-            if cell == known and any(leaf != leaf for leaf in leaves(cells.keys[cell])):
+            if cell == known and _holds_nan(cells.keys[cell]):
                 raise FvacError(f"The simulator gave an observation with NaN: {observation!r}.")
             if audit is not None and (depth >= audit.depth or cell >= audit.cells):
                 audit.replay(engine, slot, step, depth)
@@ -96,3 +97,9 @@ class OpaqueSlots:
             self.choices.clear()
         for slot, key in zip(batch, keys, strict=True):
             self.choices[key] = self.engine.choices[slot].tobytes()
+
+
+def _holds_nan(key: Any) -> bool:
+    if type(key) is not tuple:
+        return key != key
+    return any(map(_holds_nan, key) if tuple in map(type, key) else map(ne, key, key))

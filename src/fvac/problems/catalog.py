@@ -13,6 +13,7 @@ from typing import Any
 
 from fvac.errors import FvacError
 from fvac.simulators.contract import Problem
+from fvac.simulators.copies import HELP
 
 BUILT_INS = {
     "maze-4x5": "maze:maze_4x5",
@@ -28,7 +29,12 @@ BUILT_INS = {
     "loss-network": "loss_network:loss_network",
     "repair": "repair:repair",
 }
-_READERS = {".txt": "maze:maze_file"}  # by the file's suffix; any other file is read as a maze
+_READERS = {  # by the file's suffix; any other file is read as a maze
+    ".txt": "maze:maze_file",
+    ".csv": "table_files:csv_file",
+    ".tsv": "table_files:csv_file",
+    ".npz": "table_files:npz_file",
+}
 
 
 def problem(source: Any, /, **parameters: Any) -> Problem:
@@ -46,6 +52,8 @@ def problem(source: Any, /, **parameters: Any) -> Problem:
         from fvac.simulators.gym.environment import Environment
 
         return Environment(source)
+    if type(source).__module__.startswith("simpy"):
+        raise FvacError(f"A SimPy model cannot be copied. {HELP}")
     raise FvacError(
         f"A {type(source).__name__} is not a problem. Pass a built-in's name, a file, "
         "a Gymnasium environment, a fvac.Simulator, a fvac.RateModel or a fvac.TabularMDP."

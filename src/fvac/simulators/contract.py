@@ -8,6 +8,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from fvac.errors import FvacError
+from fvac.simulators.randomness import GLOBALS
 
 if TYPE_CHECKING:
     from fvac.simulators.compiled import CompiledBackend
@@ -112,9 +113,9 @@ class Problem(ABC):
             "Give it as a RateModel or a TabularMDP, or use estimate."
         )
 
-    def own_generators(self) -> list[Any]:
-        """The generators that it holds outside any slot."""
-        return []
+    def other_generators(self) -> list[Any]:
+        """The generators that it might draw from, other than the one that it is given."""
+        return list(GLOBALS)
 
     def changed_constants(self) -> list[str]:
         """The fields that copies skip as constant, but that have changed."""

@@ -4,6 +4,8 @@ import copy
 import pickle
 import sys
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from types import GeneratorType
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -11,7 +13,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from fvac.errors import FvacError
-from fvac.simulators.copies import duplicate
+from fvac.simulators.copies import HELP, duplicate
+from fvac.simulators.gym.bulk import Bulk, find_bulk
 from fvac.simulators.gym.spaces import parts
 from fvac.simulators.randomness import is_generator
 from fvac.simulators.snapshots import Entry, Walker, restore, write_fields
@@ -52,23 +55,44 @@ class Copier:
             for name in (*_known_constants(layer), *constants)
             if name in vars(layer)
         }
-        self._skipped = {*map(id, layers), *map(id, self.constants.values())}
-        self._fingerprints = self._fingerprint()
         walls = getattr(sys.modules.get("minigrid.core.world_object"), "Wall", EnvSpec)
         self.walker = Walker((gymnasium.Space, EnvSpec, walls))
+        self.surveyor = Walker(self.walker.constant)  # it also looks where hooks have charge
         self._spare = np.random.default_rng(0)
+        self.bulk: list[Bulk] = []
+        self._settle()
+        self.bulk = find_bulk(self.roots, self.walker, self._fixed)
+        self._settle()
+
+    def _settle(self) -> None:
+        self._fixed = {*map(id, self.layers), *map(id, self.constants.values())}
+        self._skipped = self._fixed | {id(bulk.root) for bulk in self.bulk}
+        self._fingerprints = self._fingerprint()
 
     @property
     def method(self) -> str:
         return "hook" if self.hooks else "full copy" if self.full else "snapshot"
 
-    def fields(self) -> list[Entry]:
-        """A snapshot that calls no hook, and so needs no reset before it."""
-        return self.walker.walk(self.layers.copy(), self._skipped.copy())
+    def take_for_user(self) -> list[Entry]:
+        """A snapshot that gives back the user's very objects, and works before any reset."""
+        fields = self.surveyor.walk(self.layers.copy(), self._fixed.copy())
+        if self.hooks:
+            with suppress(Exception):  # a hook may need a reset first
+                return self.take() + fields
+        elif any(self.surveyor.opaque.values()):
+            return fields + self.take()
+        return fields
 
     def take(self) -> list[Entry]:
         entries = self.walker.walk(self.roots.copy(), self._skipped.copy())
+        for bulk in self.bulk:
+            entries.append(bulk.take(self.walker, self._fixed))
         if self.walker.opaque or self.full:
+            if GeneratorType in self.walker.opaque:
+                raise FvacError(
+                    "The environment holds a Python generator, which cannot be copied. Add a hook, "
+                    f"or keep that part of the state as plain data. {HELP}"
+                )
             self.full = self.full or any(self.walker.opaque.values())
             if self.full:
                 entries.append((_write_copies, self, self._full_copy()))
@@ -77,21 +101,26 @@ class Copier:
             entries.append((_write_hooked, self, states))
         return entries
 
-    def generators(self) -> list[Any]:
-        found = self.walker.reachable(self.layers, self._skipped)
-        spaces = [part for v in found if isinstance(v, gymnasium.Space) for part in parts(v)]
-        return [v for v in found if is_generator(type(v))] + [part.np_random for part in spaces]
+    def generators(self, spaces: bool = False) -> list[Any]:
+        """Those in the layers, hooked or not, and perhaps those of their spaces."""
+        found = self.survey()
+        sampled = [v for v in found if spaces and isinstance(v, gymnasium.Space)]
+        found += [part.np_random for space in sampled for part in parts(space)]
+        return [value for value in found if is_generator(type(value))]
+
+    def survey(self) -> list[Any]:
+        """Every object in the layers, hooked or not, other than constants and bulk."""
+        return self.surveyor.reachable(self.layers, self._skipped)
 
     def changed_constants(self) -> list[str]:
         now = self._fingerprint()
         return [place[1] for place in now if now[place] != self._fingerprints[place]]
 
     def copy_more(self) -> bool:
-        """Copy the constants that changed or, failing that, everything. False if it does already."""
+        """Copy the constants that changed, or else everything. False if it does already."""
         if changed := self.changed_constants():
             self.constants = {at: v for at, v in self.constants.items() if at[1] not in changed}
-            self._skipped = {*map(id, self.layers), *map(id, self.constants.values())}
-            self._fingerprints = self._fingerprint()
+            self._settle()
             return True
         was_full, self.full = self.full, True
         return not was_full
@@ -108,7 +137,7 @@ class Copier:
         leaves, opaque = self.walker.leaves, self.walker.opaque
         found = self.walker.reachable(self.roots, self._skipped)
         shared = [v for v in found if type(v) in leaves or opaque.get(type(v)) is False]
-        shared += [*self.layers, *self.constants.values()]
+        shared += [*self.layers, *self.constants.values(), *(bulk.root for bulk in self.bulk)]
         return _deep_copy([vars(layer) for layer in self.roots], shared), shared
 
     def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +21,7 @@ from fvac.simulators.snapshots import Entry, restore
 from fvac.simulators.spaces import Spaces
 from fvac.simulators.tabulation import Tabulation
 
+_DISCIPLINED = {"gymnasium", "minigrid", "fvac"}  # their classes draw from `np_random` alone
 _HOMES = {"MiniGrid-": "minigrid:", "BabyAI-": "minigrid:", "fvac/": "fvac.envs:"}
 
 
@@ -84,9 +84,7 @@ class Environment(Problem):
     def lend(self, backend: EnvironmentBackend) -> None:
         """Let a backend use the environment, which draws no window meanwhile."""
         if self.holder is None:
-            self._own_state = self.copier.fields()
-            with suppress(Exception):  # a hook may need a reset first
-                self._own_state += [] if self.copier.method == "snapshot" else self.copier.take()
+            self._own_state = self.copier.take_for_user()
         else:
             self.holder.park()
         self.holder = backend
@@ -98,15 +96,19 @@ class Environment(Problem):
             try:
                 self.holder.park()
             finally:
-                self.holder = None
+                self.holder = self.core._np_random = None
                 restore(self._own_state)
 
     @property
     def copy_method(self) -> str:  # type: ignore[override]
         return self.copier.method
 
-    def own_generators(self) -> list[Any]:
-        return [found for found in self.copier.generators() if found is not self.core._np_random]
+    def other_generators(self) -> list[Any]:
+        homes = {type(layer).__module__.partition(".")[0] for layer in self.copier.layers}
+        if homes <= _DISCIPLINED:
+            return []
+        own = self.copier.generators(spaces=True)
+        return [*super().other_generators(), *(g for g in own if g is not self.core._np_random)]
 
     def changed_constants(self) -> list[str]:
         return self.copier.changed_constants()
@@ -144,7 +146,7 @@ def _remake(
     env: gymnasium.Env[Any, Any], options: dict[str, Any], generators: Any, reseeds: bool
 ) -> Environment:
     made = Environment(env, **options)
-    made.generators, made.reseeds = generators and [*generators, *made.own_generators()], reseeds
+    made.generators, made.reseeds = generators and [*generators, *made.other_generators()], reseeds
     return made
 
 

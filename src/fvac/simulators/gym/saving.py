@@ -6,6 +6,7 @@ import types
 from collections import Counter
 from typing import Any
 
+import numpy as np
 from gymnasium import Space
 
 from fvac.errors import FvacError
@@ -19,12 +20,14 @@ def find_anchors(copier: Copier) -> Anchors:
     """The objects that a pickle names instead of holding: layers, constants, code and handles."""
     anchors: Anchors = {"copier": copier, **dict(enumerate(copier.layers)), **copier.constants}
     counts: Counter[str] = Counter()
-    for value in copier.walker.reachable(copier.layers, map(id, anchors.values())):
+    for number, bulk in enumerate(copier.bulk):
+        anchors["bulk", number], anchors["bulk root", number] = bulk, bulk.root
+    for value in copier.survey():
         kind = type(value)
         if value is copier.layers[-1]._np_random:  # it comes and goes
             continue
         code = kind in (types.FunctionType, types.CellType, types.ModuleType)
-        handle = copier.walker.opaque.get(kind) is False or kind.__module__.startswith("pygame")
+        handle = copier.surveyor.opaque.get(kind) is False or kind.__module__.startswith("pygame")
         if code or handle or is_generator(kind) or isinstance(value, Space | io.IOBase):
             counts[kind.__qualname__] += 1
             anchors[kind.__qualname__, counts[kind.__qualname__]] = value
@@ -62,6 +65,14 @@ class _Writer(pickle.Pickler):
     def persistent_id(self, value: Any) -> Any:
         name = self.names.get(id(value))
         return None if name is None else repr(name)
+
+    def reducer_override(self, value: Any) -> Any:
+        """Keep a view of an array a view."""
+        base = value.base if type(value) is np.ndarray else None
+        if type(base) is not np.ndarray or not base.flags.forc or base.dtype.hasobject:
+            return NotImplemented
+        offset = value.ctypes.data - base.ctypes.data
+        return np.ndarray, (value.shape, value.dtype, base, offset, value.strides)
 
 
 class _Reader(pickle.Unpickler):
