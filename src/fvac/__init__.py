@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fvac.checking.check import check as check
     from fvac.errors import FvacError as FvacError
+    from fvac.estimation.estimate import estimate as estimate
     from fvac.experiments.compare import compare as compare
     from fvac.experiments.evaluate import evaluate as evaluate
     from fvac.learning.train import train as train
@@ -31,6 +32,7 @@ _HOMES = {
     "Simulator": "simulators.function",
     "TabularMDP": "simulators.table",
     "compare": "experiments.compare",
+    "estimate": "estimation.estimate",
     "evaluate": "experiments.evaluate",
     "check": "checking.check",
     "load_policy": "policies.storage",

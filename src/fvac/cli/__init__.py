@@ -6,6 +6,7 @@ import typer
 
 from fvac.cli.compare import compare
 from fvac.cli.check import check
+from fvac.cli.estimate import estimate
 from fvac.cli.problems import problems
 from fvac.cli.reproduce import reproduce
 from fvac.cli.solve import solve
@@ -18,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (train, compare, solve, check, reproduce, problems):
+for command in (train, estimate, compare, solve, check, reproduce, problems):
     app.command()(command)
 
 

@@ -1,0 +1,1 @@
+"""`fvac.estimate`: long-run quantities that rare states decide, with an interval."""

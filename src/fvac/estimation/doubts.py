@@ -1,0 +1,75 @@
+"""Reasons not to trust an interval, each with what to do about it."""
+
+import numpy as np
+
+from fvac.estimation.interval import Pooled
+from fvac.estimation.run import Run
+
+_MORE = "Allow more steps."
+_WIDEST = 0.3  # the largest relative standard error that is itself estimated well enough
+_FEWEST = 12  # chains that must have met the event or a reward
+
+
+def about_sample(pooled: Pooled) -> str | None:
+    """Doubts that the chains' totals raise, by whatever method they were made."""
+    squares = (pooled.residuals / (pooled.within or 1)) ** 2
+    noisy = pooled.error > 1e-3 * pooled.scale
+    if pooled.rounds[0].pilot:
+        return f"The pilot used up the budget, so there were too few repetitions. {_MORE}"
+    if (hits := np.count_nonzero(pooled.totals["size"])) < _FEWEST:
+        return f"Too few repetitions: only {hits} of {len(squares)} met what is measured. {_MORE}"
+    if pooled.error > _WIDEST * max(pooled.scale, abs(pooled.value)):
+        return f"Too few repetitions: the error is too large to be judged itself. {_MORE}"
+    if noisy and squares.max() > 0.6:
+        return (
+            "One repetition dominates the error, so rare large outcomes may be missing. "
+            "Allow more steps, or give a cell function that shows progress toward the event."
+        )
+    if noisy and pooled.between > 3 * pooled.within:
+        return (
+            f"Early and late repetitions disagree: the model has not reached its long run. {_MORE}"
+        )
+    if noisy and _persistent(pooled):
+        return (
+            "The repetitions disagree: each stays near a value of its own, so the model mixes "
+            f"slowly or never. {_MORE}"
+        )
+    return None
+
+
+def about_run(run: Run, pooled: Pooled) -> str | None:
+    """Doubts that the particles and the model of the cells raise."""
+    model = run.known.model
+    if model is None:
+        return None
+    if len(np.unique(model.traps[model.traps >= 0])) > 1:
+        return (
+            "The repetitions disagree: the model has several absorbing states or classes, so its "
+            "long run is left to chance. End the episode in them, to measure how often each is met."
+        )
+    below = pooled.totals["y"].sum()
+    lost = sum(one.lost_value for one in pooled.rounds) / below
+    stuck = sum(one.lost_weight > 0 for one in pooled.rounds) > max(2, len(pooled.rounds) / 2)
+    outside = (model.traps >= 0).any() and (model.traps[run.chain_nodes] < 0).any()
+    if stuck or outside or lost > pooled.error + 1e-3 * pooled.scale:
+        return (
+            "The surviving weight stopped decaying: particles reached states that they did not "
+            "come back from in time. Allow more steps, or ask for the time to the event."
+        )
+    if abs(model.gain - pooled.value) > 5 * pooled.error + pooled.scale:
+        return (
+            f"The repetitions disagree with the transitions seen, some of them only lately. {_MORE}"
+        )
+    if not run.bounded and run.deepening and run.known.rarest > 1e-20 and run.steps < 2e5:
+        return f"Rarer states were still being found, and may hold large rewards. {_MORE}"
+    return None
+
+
+def _persistent(pooled: Pooled) -> bool:
+    """Whether the chains differ by much more than each one varies from round to round."""
+    if len(pooled.rounds) < 4:
+        return False
+    table = np.array([one.totals for one in pooled.rounds])
+    residuals = (table["x"] + table["drift"] - pooled.value * table["y"]) / pooled.scale
+    ceiling = (np.sqrt((residuals**2).sum(axis=1)).sum()) ** 2
+    return bool((residuals.sum(axis=0) ** 2).sum() > 0.7 * ceiling)

@@ -1,0 +1,59 @@
+"""What a run has learned about the cells, from all its repetitions so far."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fvac.estimation.model import Model, fit
+from fvac.estimation.repetition import Report, Saved
+from fvac.particles.edges import EDGE, FIRST_CELL, merged
+from fvac.particles.engine import grown
+from fvac.simulators.cells import Cells
+
+
+@dataclass
+class Knowledge:
+    cells: Cells
+    edges: np.ndarray = field(default_factory=lambda: np.zeros(0, EDGE))
+    ends: np.ndarray = field(default_factory=lambda: np.zeros(FIRST_CELL))  # of particles cut off
+    stranded: dict[int, Saved] = field(default_factory=dict)  # a few of them, by node
+    model: Model | None = None
+    rarest: float = 1.0  # the least long-run share of a cell, when it last fell tenfold,
+    deepened: int = 0  # and the run's steps by then
+
+    @property
+    def size(self) -> int:
+        """The number of nodes."""
+        return FIRST_CELL + len(self.cells)
+
+    def add(self, reports: list[Report]) -> list[Report]:
+        """Take in a round's reports, and give them back with this run's node numbers."""
+        known = self.size
+        reports = [self._renumbered(report, known) for report in reports]
+        self.edges = merged(np.concatenate([self.edges, *(report.edges for report in reports)]))
+        self.ends = grown(self.ends, self.size - known)
+        for report in reports:
+            if report.stranded is not None and len(report.edges):
+                np.add.at(self.ends, report.stranded_nodes, 1)
+                self.stranded[int(report.stranded_nodes[0])] = report.stranded
+        return reports
+
+    def refit(self, chain_nodes: np.ndarray, steps: int) -> Model:
+        ends = self.ends + 0.1 * np.bincount(chain_nodes, minlength=self.size)
+        self.model = model = fit(self.edges, ends, steps / 2, self.model)
+        rarest = float(model.shares[model.visits > 0].min())
+        if rarest < self.rarest / 10:
+            self.rarest, self.deepened = rarest, steps
+        return model
+
+    def _renumbered(self, report: Report, known: int) -> Report:
+        found: list[Any] = [FIRST_CELL + self.cells.number(new) for new in report.found]
+        nodes = np.r_[:known, np.array(found, int)]
+        edges = report.edges.copy()
+        edges["source"], edges["target"] = nodes[edges["source"]], nodes[edges["target"]]
+        return report._replace(
+            edges=edges,
+            chain_nodes=nodes[report.chain_nodes],
+            stranded_nodes=nodes[report.stranded_nodes],
+        )

@@ -1,0 +1,146 @@
+"""One repetition: some of the chains, carried on under a frozen guide, in any thread or process."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, field, replace
+from threading import Event
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fvac.checking.audit import Audit
+from fvac.particles.edges import FIRST_CELL, UNLISTED
+from fvac.particles.engine import Engine
+from fvac.particles.nested import NODE, Rules, run_nested
+from fvac.simulators.cells import Cells
+from fvac.simulators.contract import Problem
+
+Saved = dict[str, Any]  # one slot, as `Engine.save` gives it
+
+
+@dataclass
+class Job:
+    """What is simulated and measured. It keeps idle compiled engines, for their memos."""
+
+    problem: Problem
+    measure: int
+    event: Callable[[Any], Any] | None
+    policy: Any
+    cell: Callable[[Any], Any] | None
+    cancelled: Event = field(default_factory=Event)
+    _idle: list[tuple[Engine, list[int]]] = field(default_factory=list, init=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Job, (self.problem, self.measure, self.event, self.policy, self.cell)
+
+    def with_cell(self, cell: Callable[[Any], Any]) -> "Job":
+        return replace(self, cell=cell)
+
+    def new_engine(self, seed: Any) -> Engine:
+        event = self.event
+        flag = None if event is None else lambda observation: bool(event(observation))
+        return Engine(self.problem, seed, cells=Cells(self.cell), event=flag, policy=self.policy)
+
+    @contextmanager
+    def engine(self, observations: list[Any]) -> Iterator[tuple[Engine, np.ndarray]]:
+        """An engine, and its own number for each of the cells that these observations are in."""
+        try:
+            engine, numbers = self._idle.pop()
+        except IndexError:
+            engine, numbers = self.new_engine(0), []
+        engine.cells.limit = np.inf
+        numbers += map(engine.cells.number, observations[len(numbers) :])
+        yield engine, np.array(numbers, int)
+        if engine.compiled:
+            self._idle.append((engine, numbers))
+
+    def check(self) -> None:
+        if self.cancelled.is_set():
+            raise CancelledError
+
+
+class Order(NamedTuple):
+    job: Job
+    seed: tuple[int, ...]
+    chains: list[Saved | None]  # None starts afresh
+    observations: list[Any]  # one from each cell known, in the run's order
+    discovering: bool  # whether to list further cells
+    rules: Rules  # its limits count from 0
+    edges_expected: int
+    audit: Audit | None = None
+
+
+class Report(NamedTuple):
+    """Its nodes are the run's, followed by those of the cells `found`."""
+
+    steps: int
+    totals: np.ndarray
+    edges: np.ndarray
+    longest: int
+    chains: list[Saved | None]
+    chain_nodes: np.ndarray
+    stranded: Saved | None  # the oldest particle that was cut off, whose node is listed first
+    stranded_nodes: np.ndarray
+    stranded_weights: np.ndarray
+    found: list[Any]
+    audit: Audit | None
+
+
+def repeat(order: Order) -> Report:
+    """The result depends on the order alone, not on what the engine has done before."""
+    with order.job.engine(order.observations) as (engine, numbers):
+        began, count, rules = engine.steps, len(order.chains), order.rules
+        engine.reseed(order.seed)
+        engine.audit = copy(order.audit)
+        engine.cells.limit = np.inf if order.discovering else 0
+        _load(engine, order.chains)
+        known = np.r_[np.arange(FIRST_CELL), numbers + FIRST_CELL]
+        nodes = np.full(FIRST_CELL + len(engine.cells) + 1, rules.nodes[UNLISTED], NODE)
+        nodes[known[: len(rules.nodes)]] = rules.nodes
+        rules = rules._replace(nodes=nodes, soft=began + rules.soft, hard=began + rules.hard)
+        result = run_nested(engine, count, rules, order.edges_expected, order.job.check)
+
+        edges = result.edges
+        met = np.c_[edges["source"], edges["target"]].ravel()
+        shared, new = _shared_nodes(known, met, len(engine.cells), order.discovering)
+        edges["source"], edges["target"] = shared[edges["source"]], shared[edges["target"]]
+        return Report(
+            engine.steps - began,
+            result.totals,
+            edges,
+            result.longest,
+            [engine.save([slot]) for slot in range(count)]
+            if engine.steps > began
+            else order.chains,
+            shared[result.chain_nodes],
+            engine.save(result.stranded[:1].tolist()) if len(result.stranded) else None,
+            shared[result.stranded_nodes],
+            result.stranded_weights,
+            [engine.cells.observations[node - FIRST_CELL] for node in new.tolist()],
+            engine.audit,
+        )
+
+
+def _load(engine: Engine, chains: list[Saved | None]) -> None:
+    """A chain that has not started is marked as ended, so that its first step is a reset."""
+    engine.reserve(len(chains))
+    for slot, saved in enumerate(chains):
+        if saved is None:
+            engine.slots["terminated"][slot] = True
+        else:
+            engine.load([slot], saved)
+            engine.slots["cell"][slot] = engine.cells.number(*engine.observations([slot]))
+
+
+def _shared_nodes(
+    known: np.ndarray, met: np.ndarray, cells: int, discovering: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The report's node for each of the engine's, and the engine's new nodes in the order met."""
+    shared = np.full(FIRST_CELL + cells, -1)
+    shared[known] = np.arange(len(known))
+    new, first = np.unique(met[(shared[met] < 0) & discovering], return_index=True)
+    new = new[np.argsort(first)]
+    shared[new] = len(known) + np.arange(len(new))
+    return np.where(shared < 0, UNLISTED, shared), new

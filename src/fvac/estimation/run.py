@@ -1,0 +1,158 @@
+"""A run on nested sets, a round at a time. Between rounds, its state is plain data.
+
+Each round is steered by a guide made from the rounds before it, and so stays unbiased.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fvac.checking.audit import Audit
+from fvac.estimation import coarse, guide
+from fvac.estimation.interval import Round
+from fvac.estimation.knowledge import Knowledge
+from fvac.estimation.model import Model
+from fvac.estimation.repetition import Job, Order, Report, Saved, repeat
+from fvac.particles.nested import ARRIVALS, OCCUPANCY, Rules
+from fvac.simulators.cells import Cells
+
+Map = Callable[..., Iterable[Any]]  # the built-in `map`, or an executor's
+
+CHAINS = 32
+_FIRST_ROUND, _LARGEST_ROUND = 2000, 2**27
+_SAMPLE = 500  # the steps of the path that coarser cells are fitted to
+_CROWDED, _MOST_CELLS = 50_000, 200_000
+_SETTLED = 1000  # the steps for each edge after which one repetition in 8 is enough to learn from
+_DEEP_ENOUGH = 1e-30  # how far the pilot looks for larger rewards than those it has seen
+
+
+class Run:
+    """With `nested` off, it is plain Monte Carlo. With `whole` on, every cell matters."""
+
+    def __init__(self, job: Job, seed: int, nested: bool = True, whole: bool = False) -> None:
+        self.job, self.seed, self.nested, self.whole = job, seed, nested, whole
+        self.steps = self.longest = 0
+        self.audit: Audit | None = None  # it goes with the first repetition of each round
+        self.rounds: list[Round] = []
+        self.chains: list[Saved | None] = [None] * CHAINS
+        self.chain_nodes = np.zeros(CHAINS, int)
+        self.known = Knowledge(Cells(job.cell))
+        self.nodes, self.searching = guide.plain_guide(), nested
+        self.coarser: list[Callable[[Any], Any]] | None = None if job.cell is None else []
+        self.trapped_at = 0  # the steps by the time that a trap was first seen
+
+    @property
+    def bounded(self) -> bool:
+        """Whether it is known that no state yet unseen is worth more than those seen."""
+        return not self.whole and self.job.measure in (OCCUPANCY, ARRIVALS)
+
+    @property
+    def deepening(self) -> bool:
+        return self.steps < 1.6 * self.known.deepened and self.known.rarest > _DEEP_ENOUGH
+
+    def advance(self, room: float, wanted: float, spread: Map = map) -> bool:
+        """Run a round of at most `room` steps, aiming at no more than `wanted`. False if none fits."""
+        if room < max(2 * CHAINS, self.longest, self.steps / 200):
+            return False
+        first = min(_FIRST_ROUND, (self.steps + room) / 10)
+        size = max(first, self.steps * (0.15 if self.searching else 0.3), CHAINS)
+        size = min(size, max(wanted, self.steps / 20, first), 0.6 * room, _LARGEST_ROUND)
+        cells = len(self.known.cells)
+        reports = self.known.add(list(spread(repeat, self._orders(size, room))))
+        self._record(reports)
+        spent = self.rounds[-1].steps
+        if not self._coarsen((len(self.known.cells) - cells) / spent, room - spent) and self.nested:
+            self._steer(room - spent)
+        return True
+
+    def _orders(self, size: float, room: float) -> list[Order]:
+        """A repetition must be large beside the longest excursion, and beside what it reports."""
+        edges = len(self.known.edges)
+        count = min((size / 1000) ** 0.4, size / (4 * self.longest + 10 * edges + 1), CHAINS)
+        count = 2 ** int(np.log2(max(count, 1)))
+        soft, each = int(size / count), CHAINS // count
+        hard = int(min(room / count, 2 * soft + (0 if self.searching else 2 * self.longest)))
+        settled = self.steps > _SETTLED * max(edges, 1000) and not (self.whole or self.searching)
+        return [
+            Order(
+                self.job,
+                (self.seed, len(self.rounds), index),
+                self.chains[index * each : (index + 1) * each],
+                self.known.cells.observations,
+                learning and len(self.known.cells) < _MOST_CELLS,
+                Rules(self.nodes, self.job.measure, learning, soft, hard),
+                edges * learning,
+                None if index else self.audit,
+            )
+            for index in range(count)
+            for learning in [self.whole or (self.nested and not (settled and index % 8))]
+        ]
+
+    def _record(self, reports: list[Report]) -> None:
+        self.chains = [chain for report in reports for chain in report.chains]
+        self.chain_nodes = np.concatenate([report.chain_nodes for report in reports])
+        self.audit = reports[0].audit
+        self.longest = max(report.longest for report in reports)
+        edges = np.concatenate([report.edges for report in reports])
+        nodes = np.concatenate([report.stranded_nodes for report in reports])
+        weights = np.concatenate([report.stranded_weights for report in reports])
+        self.rounds.append(
+            Round(
+                began=self.steps,
+                steps=sum(report.steps for report in reports),
+                totals=np.concatenate([report.totals for report in reports]),
+                pilot=self.searching,
+                lost_weight=float(weights.sum()),
+                lost_value=float(weights @ abs(self.nodes["value"].take(nodes, mode="clip"))),
+                times=np.bincount(edges["source"], edges["time"]) if self.whole else None,
+            )
+        )
+        self.steps += self.rounds[-1].steps
+
+    def _coarsen(self, novelty: float, room: float) -> bool:
+        """If the cells are too many, start to learn again on coarser ones."""
+        cells = self.known.cells
+        crowded = len(cells) > _CROWDED or (len(cells) > _CROWDED / 10 and novelty > 0.2)
+        if self.coarser is None and room > _SAMPLE:
+            real = novelty > 0.2 and any(map(coarse.has_fractions, cells.observations[-20:]))
+            if crowded := (crowded or real) and not (self.whole and not real):
+                engine = self.job.new_engine((self.seed, len(self.rounds), CHAINS))
+                self.coarser = coarse.candidates(coarse.plain_sample(engine, _SAMPLE))
+                self.steps += engine.steps
+        if not (crowded and self.coarser):
+            return False
+        self.job = self.job.with_cell(self.coarser.pop(0))
+        self.known = Knowledge(Cells(self.job.cell))
+        self.nodes, self.searching = guide.plain_guide(), self.nested
+        self.chain_nodes[:], self.longest = 0, 0
+        self.rounds = [replace(past, pilot=True, times=None) for past in self.rounds]
+        return True
+
+    def _steer(self, room: float) -> None:
+        model = self.known.refit(self.chain_nodes, self.steps)
+        time_left = self.steps < min(room / 2, 1e6)
+        looking = self.searching and not self.bounded and self.deepening and time_left
+        self.searching = looking or not (model.rarity or self.whole)
+        if self.searching:
+            effort = guide.search(model)
+        else:
+            effort = guide.even(model) if self.whole else guide.focused(model, self.bounded)
+        self.nodes = guide.guide(model, effort)
+        self._enter_trap(model)
+
+    def _enter_trap(self, model: Model) -> None:
+        """If there is just one trap, then the long run is spent in it, however late that starts."""
+        labels = np.unique(model.traps[model.traps >= 0])
+        inside = model.traps[self.chain_nodes] >= 0
+        self.trapped_at = (self.trapped_at or self.steps) if len(labels) else 0
+        if len(labels) != 1 or inside.all() or self.steps < 4 * self.trapped_at:
+            return
+        states = dict(zip(self.chain_nodes.tolist(), self.chains, strict=True))
+        for node, state in (states | self.known.stranded).items():
+            if model.traps[node] >= 0:
+                self.chains = [state] * CHAINS
+                self.chain_nodes[:] = node
+                self.rounds = [replace(past, pilot=True) for past in self.rounds]
+                return

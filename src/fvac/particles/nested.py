@@ -1,0 +1,263 @@
+"""Weighted particles on nested absorption sets.
+
+Plain chains stand for the time spent in the innermost set, the base. When one leaves it, a particle
+of weight 1 takes over the excursion, and is absorbed when it comes back. Every other cell has a
+weight to aim at, and the nested sets are the level sets of that aim. A particle that is too heavy
+for its cell is split. One that is too light is absorbed at random, and the survivors take on the
+weight lost. So the weighted steps have the chain's own law, whatever the aims are.
+"""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from fvac.jit import hot, inline
+from fvac.particles.edges import EDGE, FIRST_CELL, RESTART, Edges, locate, new_edges
+from fvac.particles.engine import Engine, grown
+from fvac.particles.machine import Machine, advance, copy, draw, generator
+from fvac.simulators.contract import RESET
+
+# What is measured, as a sum of x over a sum of y: time in the event per time; arrivals at the event
+# per time, each of which ends the episode; and reward per time, per tally or per episode.
+OCCUPANCY, ARRIVALS, REWARD, RATIO, RETURN = range(5)
+
+# An aim of 1 marks the base. At an aim of 0, a particle keeps the aim and the value that it has.
+NODE = np.dtype([("aim", float), ("value", float)])
+
+# For each chain, with its particles: the weighted sums of x, y, |x| and the changes of value.
+TOTAL = np.dtype([("x", float), ("y", float), ("size", float), ("drift", float)])
+
+_PARTICLE = np.dtype(
+    [
+        ("weight", float),
+        ("aim", float),
+        ("value", float),
+        ("copies", np.int64),  # of a waiting particle: how many it stands for
+        ("node", np.int64),
+        ("chain", np.int32),
+        ("event", np.bool_),
+    ],
+    align=True,
+)
+_WIDTH = 64  # the most particles stepped together
+_HEAVY, _LIGHT = 1.5, 0.6  # the weights, as multiples of the aim, at which resampling starts
+_MOST_COPIES = 1e4
+
+
+class Rules(NamedTuple):
+    nodes: np.ndarray  # of NODE; a later node is treated as the last
+    measure: int
+    learning: bool  # whether to fill the table of edges
+    soft: int  # the chains stop at this count of the engine's steps,
+    hard: int  # and their particles at this one
+
+
+_COUNTS = np.dtype(
+    [(name, np.int64) for name in ("active", "waiting", "free", "began", "longest", "done")]
+)
+
+
+class _Swarm(NamedTuple):
+    particles: np.ndarray  # by slot; the chains come first
+    totals: np.ndarray
+    chains: np.ndarray  # these four list slots
+    active: np.ndarray
+    waiting: np.ndarray
+    free: np.ndarray
+    counts: np.ndarray  # one record of _COUNTS
+
+
+class Excursions(NamedTuple):
+    totals: np.ndarray  # of TOTAL
+    edges: np.ndarray  # of EDGE
+    longest: int  # the most steps that followed from one step of the chains
+    chain_nodes: np.ndarray  # where the chains stopped
+    stranded: np.ndarray  # the slots of the particles that the hard limit cut off, oldest first,
+    stranded_nodes: np.ndarray  # where they were,
+    stranded_weights: np.ndarray  # and their weights
+
+
+def run_nested(
+    engine: Engine, chains: int, rules: Rules, edges_expected: int, check: Callable[[], None]
+) -> Excursions:
+    """Carry on the chains in the first slots. `check` is called many times a second."""
+    swarm = _new_swarm(engine, chains, rules)
+    edges = new_edges(edges_expected + 4 * _WIDTH, np.zeros(0, EDGE))
+    counts, chunk = swarm.counts[0], 64
+    while not counts["done"]:
+        check()
+        if counts["free"] < 2 * _WIDTH + chains:
+            swarm = _with_more_slots(engine, swarm)
+        if edges.size[0] + _WIDTH + chains > len(edges.entries):
+            edges = new_edges(len(edges.entries), edges.used)
+        began = perf_counter()
+        _drive(engine.machine, swarm, rules, edges, engine.steps + chunk)
+        chunk = min(4 * chunk, 2**22) if perf_counter() - began < 0.02 else max(chunk // 2, 1)
+    slots = np.r_[swarm.active[: counts["active"]], swarm.waiting[: counts["waiting"]]]
+    left = swarm.particles[slots]
+    weights = left["weight"] * left["copies"]
+    stops, longest = swarm.particles["node"][:chains], int(counts["longest"])
+    return Excursions(swarm.totals, edges.used, longest, stops, slots, left["node"], weights)
+
+
+def _new_swarm(engine: Engine, chains: int, rules: Rules) -> _Swarm:
+    records, particles = engine.slots[:chains], np.zeros(chains, _PARTICLE)
+    ended = records["terminated"] | records["truncated"]
+    ended |= (records["event"] != 0) & (rules.measure == ARRIVALS)
+    particles["node"] = np.where(ended, RESTART, records["cell"] + FIRST_CELL)
+    known = rules.nodes[np.minimum(particles["node"], len(rules.nodes) - 1)]
+    particles["weight"], particles["value"] = known["aim"] == 1, known["value"]
+    particles["chain"], particles["event"] = np.arange(chains), records["event"]
+    none, counts = np.zeros(0, np.int64), np.zeros(1, _COUNTS)
+    counts["began"] = engine.steps
+    active = np.zeros(_WIDTH, np.int64)
+    return _Swarm(particles, np.zeros(chains, TOTAL), np.arange(chains), active, none, none, counts)
+
+
+def _with_more_slots(engine: Engine, swarm: _Swarm) -> _Swarm:
+    old = len(swarm.particles)
+    more, spare = old + 4 * _WIDTH, swarm.counts[0]["free"]
+    engine.reserve(old + more)
+    free = grown(swarm.free, more)
+    free[spare : spare + more] = np.arange(old, old + more)[::-1]
+    swarm.counts["free"] += more
+    particles, waiting = grown(swarm.particles, more), grown(swarm.waiting, more)
+    return swarm._replace(particles=particles, waiting=waiting, free=free)
+
+
+@hot
+def _drive(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, pause: int) -> None:
+    """Step the particles or, when there are none, the chains. It pauses when short of room."""
+    counts, chains = swarm.counts[0], len(swarm.chains)
+    while (
+        machine.steps[0] < pause
+        and counts.free >= 2 * _WIDTH + chains
+        and edges.size[0] + _WIDTH + chains <= len(edges.entries)
+    ):
+        _activate(machine, swarm)
+        branching, steps = counts.active > 0, machine.steps[0]
+        batch = swarm.active[: counts.active] if branching else swarm.chains
+        counts.longest = max(counts.longest, steps - counts.began)
+        if steps + len(batch) > rules.hard or (steps >= rules.soft and not branching):
+            counts.done = True
+            return
+        if not branching:
+            counts.began = steps
+        for slot in batch:
+            restarting = swarm.particles[np.uint64(slot)].node == RESTART
+            action = RESET if restarting else draw(machine, machine.choices, slot)
+            machine.slots[np.uint64(slot)].action = action
+        advance(machine, batch)
+        counts.active = 0
+        for slot in batch:
+            in_base = _account(machine, swarm, rules, edges, np.uint64(slot))
+            if branching:
+                _keep_or_free(swarm, slot, not in_base and _resample(machine, swarm, slot))
+            else:
+                _hand_over(machine, swarm, slot, in_base)
+
+
+@inline
+def _account(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, slot: np.uint64) -> bool:
+    """Credit the step that a slot has just taken. True if it led into the base."""
+    record, particle = machine.slots[slot], swarm.particles[slot]
+    x, ended = record.reward, record.terminated | record.truncated
+    y = record.duration
+    if rules.measure == OCCUPANCY:
+        x = record.duration * particle.event
+    elif rules.measure == ARRIVALS:
+        x, ended = 1.0 * (record.event != 0), ended | (record.event != 0)
+    elif rules.measure != REWARD:
+        y = record.tally if rules.measure == RATIO else 1.0 * ended
+    node = RESTART if ended else record.cell + FIRST_CELL
+    if rules.learning:
+        edge = edges.entries[locate(edges, particle.node, node)]
+        share = 1.0 if slot < len(swarm.chains) else min(particle.weight / particle.aim, _HEAVY)
+        edge.count += share
+        edge.x += share * x
+        edge.y += share * y
+        edge.xx += share * x * x
+        edge.xy += share * x * y
+        edge.yy += share * y * y
+        edge.time += particle.weight * record.duration
+    guide = rules.nodes[np.uint64(min(node, len(rules.nodes) - 1))]
+    total = swarm.totals[np.uint64(particle.chain)]
+    total.x += particle.weight * x
+    total.y += particle.weight * y
+    total.size += particle.weight * abs(x)
+    if guide.aim:
+        total.drift += particle.weight * (guide.value - particle.value)
+        particle.aim, particle.value = guide.aim, guide.value
+    particle.node, particle.event = node, record.event != 0
+    return guide.aim == 1
+
+
+@inline
+def _resample(machine: Machine, swarm: _Swarm, slot: int) -> bool:
+    """Bring a particle's weight near its aim, and keep its mean. False if it is absorbed."""
+    particle = swarm.particles[np.uint64(slot)]
+    if particle.weight > _HEAVY * particle.aim:
+        copies = int(min(particle.weight / particle.aim + 0.5, _MOST_COPIES))
+        particle.weight /= copies
+        _put_aside(swarm, _clone(machine, swarm, slot), copies - 1)
+    elif particle.weight < _LIGHT * particle.aim:
+        if generator(machine).random() * particle.aim >= particle.weight:
+            return False
+        particle.weight = particle.aim
+    return True
+
+
+@inline
+def _hand_over(machine: Machine, swarm: _Swarm, chain: int, in_base: bool) -> None:
+    """Start a particle if the chain has left the base. Until it returns, it weighs nothing."""
+    particle = swarm.particles[np.uint64(chain)]
+    if particle.weight and not in_base:
+        particle.aim = particle.aim or 1.0
+        slot = _clone(machine, swarm, chain)
+        _keep_or_free(swarm, slot, _resample(machine, swarm, slot))
+    particle.weight = in_base
+
+
+@inline
+def _activate(machine: Machine, swarm: _Swarm) -> None:
+    """Fill the batch with the particles put aside last, which keeps their number small."""
+    counts = swarm.counts[0]
+    while counts.waiting and counts.active < _WIDTH:
+        slot = swarm.waiting[counts.waiting - 1]
+        if swarm.particles[slot].copies > 1:
+            swarm.particles[slot].copies -= 1
+            slot = _clone(machine, swarm, slot)
+        else:
+            counts.waiting -= 1
+        _keep_or_free(swarm, slot, True)
+
+
+@inline
+def _clone(machine: Machine, swarm: _Swarm, slot: int) -> int:
+    counts = swarm.counts[0]
+    counts.free -= 1
+    twin = swarm.free[counts.free]
+    copy(machine, slot, twin)
+    swarm.particles[twin] = swarm.particles[slot]
+    swarm.particles[twin].copies = 1
+    return twin
+
+
+@inline
+def _put_aside(swarm: _Swarm, slot: int, copies: int) -> None:
+    counts = swarm.counts[0]
+    swarm.particles[slot].copies, swarm.waiting[counts.waiting] = copies, slot
+    counts.waiting += 1
+
+
+@inline
+def _keep_or_free(swarm: _Swarm, slot: int, alive: bool) -> None:
+    counts = swarm.counts[0]
+    if alive:
+        swarm.active[np.uint64(counts.active)] = slot
+        counts.active += 1
+    else:
+        swarm.free[np.uint64(counts.free)] = slot
+        counts.free += 1
