@@ -10,18 +10,26 @@ from fvac.errors import FvacError
 
 MAX_SIDE = 700
 _SEPARATORS = re.compile(r'[\s,;"]')
-_STRAY = re.compile(r"[^SF#.]")
+_CELL, _STRAY = re.compile(r"[SF#.]"), re.compile(r"[^SF#.]")
 
 
 def parse_layout(text: str, source: str) -> np.ndarray:
     """The grid of characters. Letter case, separators, blank lines and a title do not matter."""
-    lines = (_SEPARATORS.sub("", line).upper() for line in text.splitlines())
+    originals = text.upper().splitlines()
+    lines = (_SEPARATORS.sub("", line) for line in originals)
     rows = [(number, line) for number, line in enumerate(lines, 1) if line]
     while len(rows) > 1 and _is_title(rows[0][1]):
         del rows[0]
+    gaps: set[str] = set()
     for number, line in rows:
         if stray := _STRAY.search(line):
             raise FvacError(f"{source}, line {number}: {stray[0]!r} is not one of S, F, # and .")
+        gaps.update(_CELL.split(originals[number - 1].replace('"', ""))[1:-1])
+        if len(gaps) > 1:
+            raise FvacError(
+                f"{source}, line {number}: the cells are unevenly spaced. "
+                "Mark each free cell with a dot, not a blank."
+            )
         if len(line) != len(rows[0][1]):
             raise FvacError(
                 f"{source}, line {number}: this row has {len(line)} cells, "

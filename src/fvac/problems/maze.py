@@ -11,6 +11,7 @@ import numpy as np
 from fvac.errors import FvacError, require_count, require_probability
 from fvac.jit import hot
 from fvac.problems.layouts import MAX_SIDE, can_finish, parse_layout
+from fvac.problems.text_files import read_text
 from fvac.simulators.rates import RateModel, Transition, transition
 
 UP, RIGHT, DOWN, LEFT = range(4)
@@ -83,11 +84,9 @@ def maze_20x20(wind: float = 0.6) -> Maze:
     return _shipped("20x20", wind)
 
 
-def maze_file(path: str | PathLike[str], wind: float = 0.5) -> Maze:
+def maze_file(path: str | PathLike[str], wind: float = 0.5, encoding: str = "utf-8-sig") -> Maze:
     """A windy maze with a user's layout."""
-    if Path(path).stat().st_size > 8 * MAX_SIDE**2:
-        raise FvacError(f"{path} is too large: a maze has at most {MAX_SIDE} rows and columns.")
-    text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    text = read_text(Path(path), encoding, 8 * MAX_SIDE**2)
     return Maze(parse_layout(text, str(path)), wind, Path(path).stem)
 
 
