@@ -150,7 +150,7 @@ def test_a_users_generator_takes_the_same_steps_compiled_or_not():
         ("admission", {"capacity": 1000}, "too large"),
         ("loss-network", {"services": (1, "fast")}, "positive number"),
         ("repair", {"spread": -1}, "spread"),
-        ("repair", {"spares": (50, 50, 50), "spread": 1}, "at most 100 parts"),
+        ("repair", {"spares": (5, 5, 500), "spread": 1}, "at most 100 spares"),
     ],
 )
 def test_bad_parameters_are_named(name, parameters, message):

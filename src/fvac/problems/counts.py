@@ -7,7 +7,6 @@ from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import overload
 
 from fvac.errors import FvacError
-from fvac.jit import inline
 
 Counts = tuple[int, ...]
 MAX_COUNTS = 100
@@ -23,15 +22,11 @@ def one_for_each(noun: str, **parameters: Any) -> list[list[Any]]:
     return lists
 
 
-def replaced(items: tuple[Any, ...], index: int, value: float) -> tuple[Any, ...]:
-    return (*items[:index], value, *items[index + 1 :])
+def added(counts: Counts, index: int, change: int) -> Counts:
+    """The tuple with one count changed."""
+    return (*counts[:index], counts[index] + change, *counts[index + 1 :])
 
 
-@overload(replaced)
-def _compiled_replaced(items, index, value) -> Any:  # type: ignore[no-untyped-def]
-    return lambda items, index, value: tuple_setitem(items, index, value)
-
-
-@inline
-def added(items: tuple[Any, ...], index: int, change: float) -> tuple[Any, ...]:
-    return replaced(items, index, items[index] + change)
+@overload(added)
+def _compiled_added(counts, index, change) -> Any:  # type: ignore[no-untyped-def]
+    return lambda counts, index, change: tuple_setitem(counts, index, counts[index] + change)

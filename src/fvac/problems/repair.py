@@ -1,8 +1,8 @@
 """A repairable system with spares."""
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from numbers import Real
 from operator import gt
 from typing import Any
@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from fvac.errors import FvacError, require_count, require_positive
-from fvac.jit import hot, kernel
-from fvac.problems.counts import MAX_COUNTS, Counts, added, one_for_each, replaced
+from fvac.jit import hot, kernel, specialize
+from fvac.problems.counts import Counts, added, one_for_each
 from fvac.simulators.contract import Outcome, outcome
 from fvac.simulators.function import Simulator
 from fvac.simulators.rates import RateModel, Transition, transition
 
-# The failed parts of each kind, and the repair time left to each part: infinite if it works.
-Timed = tuple[Counts, tuple[float, ...]]
+MAX_TIMED_SPARES = 100
 
 
 def repair(
@@ -49,11 +48,11 @@ def repair(
         return RateModel(none_failed, _moves, parameters=parameters, **options)
     if not isinstance(spread, Real) or not 0 <= spread < math.inf:
         raise FvacError(f"spread must be a number of at least 0, not {spread!r}.")
-    if (parts := sum(spares) + len(spares)) > MAX_COUNTS:
-        raise FvacError(f"With spread, there are at most {MAX_COUNTS} parts, not {parts}.")
-    sigma = math.sqrt(math.log1p(spread * spread))
-    start = none_failed, (math.inf,) * parts
-    return Simulator(start, _step, observe=_failed, parameters=(*parameters, sigma), **options)
+    if max(spares) > MAX_TIMED_SPARES:
+        raise FvacError(f"With spread, a kind has at most {MAX_TIMED_SPARES} spares.")
+    start, sigma = np.zeros((len(spares), max(spares) + 2)), math.sqrt(math.log1p(spread * spread))
+    observe = _observer(none_failed)
+    return Simulator(start, _step, observe=observe, parameters=(*parameters, sigma), **options)
 
 
 def _is_down(spares: Sequence[int], failed: Counts) -> bool:
@@ -61,45 +60,56 @@ def _is_down(spares: Sequence[int], failed: Counts) -> bool:
 
 
 @hot
-def _failure(failed: Counts, kind: int, parameters: np.ndarray) -> Transition:
-    spares, rate = parameters[kind], parameters[len(failed) + kind]
-    running, last = failed[kind] <= spares, failed[kind] == spares
-    return transition(rate * running, added(failed, kind, 1), reward=last, tally=1.0)
+def _failure(failed: float, kind: int, kinds: int, parameters: np.ndarray) -> tuple[float, bool]:
+    """The rate of a kind's next failure, and whether that finds no spare."""
+    return parameters[kinds + kind] * (failed <= parameters[kind]), failed == parameters[kind]
 
 
 @hot
 def _moves(failed: Counts, action: int, parameters: np.ndarray) -> Iterator[Transition]:
-    for kind in range(len(failed)):
-        yield _failure(failed, kind, parameters)
-        yield transition(failed[kind] * parameters[2 * len(failed) + kind], added(failed, kind, -1))
+    kinds = len(failed)
+    for kind in range(kinds):
+        rate, last = _failure(failed[kind], kind, kinds, parameters)
+        yield transition(rate, added(failed, kind, 1), reward=last, tally=1.0)
+        yield transition(failed[kind] * parameters[2 * kinds + kind], added(failed, kind, -1))
 
 
-@hot
-def _failed(state: Timed) -> Counts:
-    return state[0]
+@cache
+def _observer(none_failed: Counts) -> Callable[[np.ndarray], Counts]:
+    @specialize
+    def observe(state: np.ndarray) -> Counts:
+        failed = none_failed
+        for kind in range(len(failed)):
+            failed = added(failed, kind, int(state[kind, 0]))
+        return failed
+
+    return observe
 
 
 @kernel
-def _step(state: Timed, action: int, rng: np.random.Generator, parameters: np.ndarray) -> Outcome:
-    """Run to the next failure or finished repair."""
-    failed, left = state
-    wait, kind, part, fails, first = math.inf, 0, 0, False, 0
-    for own in range(len(failed)):
-        working = -1
-        for place in range(first, first + int(parameters[own]) + 1):
-            if left[place] == math.inf:
-                working = place
-            elif left[place] < wait:
-                wait, kind, part, fails = left[place], own, place, False
-        first += int(parameters[own]) + 1
-        if working >= 0:
-            life = rng.standard_exponential() / _failure(failed, own, parameters).rate
-            if life < wait:
-                wait, kind, part, fails = life, own, working, True
-    for place in range(len(left)):
-        left = added(left, place, -wait)
-    if not fails:
-        return outcome((added(failed, kind, -1), replaced(left, part, math.inf)), duration=wait)
-    sigma, move = parameters[-1], _failure(failed, kind, parameters)
-    needed = rng.lognormal(-(sigma**2) / 2, sigma) / parameters[2 * len(failed) + kind]
-    return outcome((move.state, replaced(left, part, needed)), move.reward, wait, tally=move.tally)
+def _step(
+    state: np.ndarray, action: int, rng: np.random.Generator, parameters: np.ndarray
+) -> Outcome:
+    """Run to the next failure or finished repair.
+
+    Each kind has a row of the state: its failed parts, then the time left of each one's repair.
+    """
+    kinds, wait, kind, finished = len(state), math.inf, 0, 0
+    for own in range(kinds):
+        rate, _ = _failure(state[own, 0], own, kinds, parameters)
+        life = rng.standard_exponential() / rate if rate else math.inf
+        if life < wait:
+            wait, kind, finished = life, own, 0
+        for part in range(1, 1 + int(state[own, 0])):
+            if state[own, part] < wait:
+                wait, kind, finished = state[own, part], own, part
+    for own in range(kinds):
+        for part in range(1, 1 + int(state[own, 0])):
+            state[own, part] -= wait
+    failed, sigma = int(state[kind, 0]), parameters[-1]
+    if finished:
+        state[kind, 0], state[kind, finished] = failed - 1, state[kind, failed]
+        return outcome(state, duration=wait)
+    needed = rng.lognormal(-(sigma**2) / 2, sigma) / parameters[2 * kinds + kind]
+    state[kind, 0], state[kind, failed + 1] = failed + 1, needed
+    return outcome(state, _failure(failed, kind, kinds, parameters)[1], wait, tally=1.0)

@@ -26,6 +26,11 @@ def decimal_mark(texts: Iterable[str]) -> str:
 
 def number(text: str, mark: str) -> float:
     """Such as 0.25, 0,25, 25%, 1/4 or 1 000. The ValueError says what is wrong with any other."""
+    try:
+        if mark == "." and math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
     text = _SPACED.sub("", text.strip().translate(_TIDY))
     if text.endswith("%") and text.count("%") == 1:
         return number(text[:-1], mark) / 100

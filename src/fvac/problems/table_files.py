@@ -2,7 +2,6 @@
 
 import csv
 import io
-import sys
 import zlib
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -22,7 +21,7 @@ from fvac.simulators.table import TableSimulator, TabularMDP
 from fvac.simulators.tabulation import Tabulation
 
 MAX_ROWS, MAX_CSV_BYTES, MAX_NPZ_BYTES = 1_000_000, 100_000_000, 500_000_000
-_MAX_TITLE_LINES = 100
+_MAX_TITLE_LINES = _MAX_COLUMNS = 100
 _SEPARATORS = ",;\t| "
 _MATRIX_ARRAYS = ("p", "r", "start", "durations", "allowed", "names")
 
@@ -73,24 +72,33 @@ def csv_file(
 def _csv_columns(path: Path, file: io.StringIO) -> Columns:
     skipped, separator = _find_header(path, file)
     reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-    rows, lines, line = [], [], skipped + 1
+    cells: list[str] = []
+    lines, line = [], skipped + 1
     try:
         header = next(reader)
-        line = skipped + reader.line_num + 1
+        width, line = len(header), skipped + reader.line_num + 1
+        if width > _MAX_COLUMNS:
+            raise FvacError(f"{path} is too large: a table has at most {_MAX_COLUMNS} columns.")
         for row in reader:
-            if "".join(row[len(header) :]).strip() and not row[0].startswith("# "):
-                raise FvacError(
-                    f"{path}, line {line}: this row has {len(row)} cells, but the header has "
-                    f"{len(header)}. Put quotes around a cell that holds a {separator!r}."
-                )
             if "".join(row).strip() and row != header and not row[0].startswith("# "):
-                rows.append((*map(sys.intern, row), *[""] * (len(header) - len(row))))
+                if len(row) != width:
+                    row = _fitted(row, width, f"{path}, line {line}")
+                cells += row
                 lines.append(line)
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise FvacError(f"{path}, line {line}: {error}. Is a quote left open?") from error
-    texts = ((heading, [row[at] for row in rows]) for at, heading in enumerate(header))
+    texts = ((heading, cells[at::width]) for at, heading in enumerate(header))
     return Columns(texts, f"{path}, line {skipped + 1}", lambda row: f"{path}, line {lines[row]}")
+
+
+def _fitted(row: list[str], width: int, place: str) -> list[str]:
+    if "".join(row[width:]).strip():
+        raise FvacError(
+            f"{place}: this row has {len(row)} cells, but the header has {width}. "
+            "Put quotes around a cell that holds the separator."
+        )
+    return row[:width] + [""] * (width - len(row))
 
 
 def _find_header(path: Path, file: io.StringIO) -> tuple[int, str]:
