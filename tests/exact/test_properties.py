@@ -13,7 +13,7 @@ from .oracle import DISCOUNT, RATE, assert_close, laws, limit, tables
 
 seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
-# Rare moves come with rewards of one sign: floats cannot tell a loop that nets 1e-30 from a free one.
+# Rare moves come with rewards of one sign: in floats, a loop that nets 1e-30 is free.
 any_table = tables() | tables(True, (0, 0, 1, 2)) | tables(True, (0, 0, -1, -2))
 
 

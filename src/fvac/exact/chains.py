@@ -104,7 +104,9 @@ class Analysis:
         """The gain under the average objective, and otherwise the return, from the law `start`."""
         gain = Sum(start @ self.gains.values, start @ self.gains.scales)
         if objective != "average":
-            return float(gain.values * np.inf if gain.signs() else start @ self._centred_bias())
+            return (
+                float(gain.values * np.inf) if gain.signs() else mean(start, self._centred_bias())
+            )
         if start @ self._eventual(1.0 * self.timeless):
             raise time_stops(self.solver, self.timeless)
         return float(gain.values)
@@ -127,7 +129,8 @@ class Analysis:
 
     def _centred_bias(self) -> np.ndarray:
         bias = self.bias.values
-        return bias - self._long_run_mean(bias) if len(self.timeless) == 1 else bias
+        centred = bias - self._long_run_mean(bias) if len(self.timeless) == 1 else bias
+        return np.where(abs(bias) < LARGEST / 2, centred, np.copysign(np.inf, bias))
 
     def _long_run_mean(self, values: np.ndarray) -> np.ndarray:
         return self._eventual(self._per_step(values * self.chain.durations) / self._times)
@@ -148,6 +151,11 @@ def excess(rewards: np.ndarray, durations: np.ndarray, gains: Sum) -> Sum:
     """Each reward, by state or by state and action, less the gain over the time that it takes."""
     values, scales = ((durations.T * terms).T for terms in gains)
     return Sum(rewards - values, abs(rewards) + scales)
+
+
+def mean(law: np.ndarray, values: np.ndarray) -> float:
+    """The mean of `values`, which may be infinite where `law` is 0."""
+    return float(law[law > 0] @ values[law > 0])
 
 
 def time_stops(solver: Elimination, classes: np.ndarray) -> FvacError:

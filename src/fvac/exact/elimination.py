@@ -25,6 +25,20 @@ class Factors(NamedTuple):
     inflows: np.ndarray  # along `earlier`: the chance of a move to that place, over its pivot
     mantissas: np.ndarray  # along `later`: given that the place is left, the chance of that move
     exponents: np.ndarray
+    plain: np.ndarray  # whether all the place's exponents are 0
+
+
+class Row(NamedTuple):
+    """The row in hand, as the sum of three parts.
+
+    Terms that cannot underflow, nearly all, are added as floats. Most work comes from runs of
+    places whose `later` lists are each the tail of the one before. Their terms wait side by side
+    in `pending`, where the processor adds several at a time.
+    """
+
+    near: np.ndarray  # floats, by place
+    far: np.ndarray  # wide numbers, by place
+    pending: np.ndarray  # floats, lined up with the end of a `later` list
 
 
 class Elimination:
@@ -35,16 +49,14 @@ class Elimination:
         self._count = len(moves.bounds) - 1
         size, entries = len(self.states), len(pattern.later)
         pivots, leaks, far = np.zeros((3, size), complex)
-        factors = Factors(
-            pivots, leaks, np.empty(entries, complex), np.empty(entries), np.empty(entries, "i4")
-        )
+        chances = np.empty(entries), np.empty(entries, np.int32)
+        factors = Factors(pivots, leaks, np.empty(entries, complex), *chances, np.empty(size, bool))
         self._system = self.blocks, self._moves, pattern, factors
         self.sizes = self.blocks[1:] - self.blocks[:-1]
         first = self.blocks[:-1].repeat(self.sizes)
-        scratch = np.zeros(size), far, np.empty(entries, "i4"), np.empty(size, bool)
-        done = 0
+        row, done = Row(np.zeros(size), far, np.zeros(size)), 0
         while done < size:
-            done = _eliminate(first, self._moves, pattern, factors, *scratch, done)
+            done = _eliminate(first, self._moves, pattern, factors, row, done)
         self.ends = self.blocks[1:] - 1
         self.closed = pivots[self.ends] == 0
         self.anchors = self.ends[self.closed]
@@ -83,27 +95,16 @@ class Elimination:
 
 @kernel
 def _eliminate(
-    first: np.ndarray,
-    moves: Graph,
-    pattern: Pattern,
-    factors: Factors,
-    near: np.ndarray,
-    far: np.ndarray,
-    runs: np.ndarray,
-    plain: np.ndarray,
-    place: int,
+    first: np.ndarray, moves: Graph, pattern: Pattern, factors: Factors, row: Row, place: int
 ) -> int:
-    """Factor a chunk of rows from `place` on, and return the next place.
-
-    The row in hand is `near + far`. Terms that cannot underflow, nearly all, go to `near` as
-    floats, in runs of adjacent places that the processor adds several at a time.
-    """
+    """Factor a chunk of rows from `place` on, and return the next place."""
     earlier_bounds, earlier, later_bounds, later = pattern
-    pivots, leaks, inflows, mantissas, exponents = factors
+    pivots, leaks, inflows, mantissas, exponents, plain = factors
     bounds, targets, weights = moves
+    near, far, pending = row
     work = 0
     while place < len(first) and work < CHUNK:
-        leak = 0j
+        leak, waiting = 0j, False
         for edge in range(bounds[place], bounds[place + 1]):
             if targets[edge] < first[place]:
                 leak = add(leak, widen(weights[edge], 0.0))
@@ -111,47 +112,48 @@ def _eliminate(
                 near[targets[edge]] += weights[edge]
         for link in range(earlier_bounds[place], earlier_bounds[place + 1]):
             other = earlier[link]
+            start, stop = later_bounds[other], later_bounds[other + 1]
             flow = add(widen(near[other], 0.0), far[other])
             near[other], far[other], inflows[link] = 0, 0, divide(flow, pivots[other])
-            if flow.real == 0:
-                continue
-            leak = add(leak, multiply(flow, leaks[other]))
-            entry, stop = later_bounds[other], later_bounds[other + 1]
-            work += stop - entry
-            while entry < stop:
-                target = later[entry]
-                if plain[other] and flow.imag == 0:
-                    _add_run(near, target, flow.real, mantissas, entry, runs[entry])
-                    entry += runs[entry]
-                else:
+            leak, work = add(leak, multiply(flow, leaks[other])), work + stop - start
+            if flow.real and flow.imag == 0 and plain[other]:
+                _add_multiple(pending[start - stop :], flow.real, mantissas[start:stop])
+                waiting = True
+            elif flow.real:
+                for entry in range(start, stop):
                     chance = complex(mantissas[entry], exponents[entry])
-                    far[target] = add(far[target], multiply(flow, chance))
-                    entry += 1
-        near[place], far[place], plain[place], pivot = 0, 0, True, leak
-        entry, stop = later_bounds[place], later_bounds[place + 1]
-        for target in later[entry:stop]:
-            far[target] = add(widen(near[target], 0.0), far[target])
-            pivot = add(pivot, far[target])
-        for back in range(stop - 1, entry - 1, -1):
-            target = later[back]
-            chance = divide(far[target], pivot)
-            near[target], far[target] = 0, 0
-            mantissas[back], exponents[back] = chance.real, chance.imag
-            plain[place] &= chance.imag == 0
-            runs[back] = (
-                runs[back + 1] + 1 if back + 1 < stop and later[back + 1] == target + 1 else 1
-            )
-        pivots[place], leaks[place] = pivot, divide(leak, pivot) if pivot.real else 0j
+                    far[later[entry]] = add(far[later[entry]], multiply(flow, chance))
+            if waiting:
+                nested = later_bounds[other + 2] - stop == stop - start - 1
+                waiting = nested and later[start] == other + 1 and other + 1 < place
+                for entry in range(start, start + 1 if waiting else stop):
+                    near[later[entry]] += pending[entry - stop]
+                    pending[entry - stop] = 0
+        _store(place, leak, pattern, factors, row)
         place += 1
     return place
 
 
 @hot
-def _add_run(
-    row: np.ndarray, target: int, factor: float, terms: np.ndarray, entry: int, length: int
-) -> None:
-    for offset in range(np.uint64(length)):  # unsigned, or the check for negative indices stays
-        row[np.uint64(target) + offset] += factor * terms[np.uint64(entry) + offset]
+def _add_multiple(totals: np.ndarray, factor: float, terms: np.ndarray) -> None:
+    for index in range(len(terms)):
+        totals[index] += factor * terms[index]
+
+
+@hot
+def _store(place: int, leak: complex, pattern: Pattern, factors: Factors, row: Row) -> None:
+    """Drop the row's self-loop, divide the rest by its sum, and clear it for the next."""
+    near, far, _ = row
+    near[place], far[place], factors.plain[place], pivot = 0, 0, True, leak
+    start, stop = pattern.later_bounds[place], pattern.later_bounds[place + 1]
+    for target in pattern.later[start:stop]:
+        near[target], far[target] = 0, add(widen(near[target], 0.0), far[target])
+        pivot = add(pivot, far[target])
+    for entry in range(start, stop):
+        chance, far[pattern.later[entry]] = divide(far[pattern.later[entry]], pivot), 0
+        factors.mantissas[entry], factors.exponents[entry] = chance.real, chance.imag
+        factors.plain[place] &= chance.imag == 0
+    factors.pivots[place], factors.leaks[place] = pivot, divide(leak, pivot) if pivot.real else 0j
 
 
 @kernel
@@ -165,7 +167,7 @@ def _total(
 ) -> None:
     """Solve x = amounts + P x, with x = amounts at the anchors, in place."""
     earlier_bounds, earlier, later_bounds, later = pattern
-    pivots, _, inflows, mantissas, exponents = factors
+    pivots, _, inflows, mantissas, exponents, _ = factors
     bounds, targets, weights = moves
     for block in range(len(blocks) - 1):
         first, stop = blocks[block], blocks[block + 1]
@@ -199,7 +201,7 @@ def _visits(
 ) -> None:
     """Solve x = start + x P, or x = x P in a closed block. `shares` holds the start on entry."""
     earlier_bounds, earlier, later_bounds, later = pattern
-    pivots, _, inflows, mantissas, exponents = factors
+    pivots, _, inflows, mantissas, exponents, _ = factors
     bounds, targets, weights = moves
     for place in range(len(shares)):
         visits[place] = widen(shares[place], 0.0)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from fvac.errors import FvacError
-from fvac.exact.chains import Analysis, time_stops
+from fvac.exact.chains import Analysis, mean, time_stops
 from fvac.exact.elimination import Elimination
 from fvac.exact.model import Model
 from fvac.exact.process import Chain, endless, follow, policy_weights
@@ -58,8 +58,7 @@ class Evaluation:
         solver = Elimination(self._chain.moves, roots)
         rewards = self._chain.rewards[solver.states]
         if not rewards[solver.closed.repeat(solver.sizes)].any():
-            first = self._start[solver.states]
-            return float(first[first > 0] @ solver.total(rewards)[first > 0])
+            return mean(self._start[solver.states], solver.total(rewards))
         return Analysis(self._chain, roots).start_value(self._objective, self._start)
 
 
@@ -88,8 +87,7 @@ def mean_time_to(model: Model, policy: np.ndarray, target: np.ndarray) -> float:
     solver = Elimination(chain.moves, start.nonzero()[0])
     if not stopped[solver.states[solver.anchors]].all():
         return np.inf
-    first = start[solver.states]
-    return float(first[first > 0] @ solver.total(chain.durations[solver.states])[first > 0])
+    return mean(start[solver.states], solver.total(chain.durations[solver.states]))
 
 
 def _start(model: Model) -> np.ndarray:

@@ -54,17 +54,18 @@ class Improver:
 def _change(moves: Graph, values: Sum, gains: bool, state: int, row: int) -> tuple[float, float]:
     """The mean change of the values in a step, and its scale.
 
-    Gains that agree to rounding are equal. They add nothing to the scale, where they would hide a
-    rare move to another class.
+    Two gains that agree to rounding add only their difference to the error: their full size would
+    hide a rare move to another class.
     """
     change = scale = 0.0
     for edge in range(moves.bounds[row], moves.bounds[row + 1]):
         target = moves.targets[edge]
         difference = values.values[target] - values.values[state]
         size = values.scales[target] + values.scales[state]
-        if not gains or abs(difference) > TOLERANCE * size:
-            change += moves.weights[edge] * difference
-            scale += moves.weights[edge] * size
+        if gains:
+            size = min(size, 2 * abs(difference) / TOLERANCE)
+        change += moves.weights[edge] * difference
+        scale += moves.weights[edge] * size
     return change, scale
 
 

@@ -41,7 +41,7 @@ def iterate(process: Process, improver: Improver, actions: np.ndarray) -> Soluti
             raise time_stops(analysis.solver, unbounded)
         likely, order, allowed = analysis.anchored, analysis.solver.states, process.allowed
         for gains in _gain_views(analysis):
-            better = improver.improve(actions, allowed, order, gains)
+            better = improver.improve(actions, process.allowed, order, gains)
             if not np.array_equal(better, actions) and seen[_key(better)] < 2:
                 break
             allowed = allowed & (improver.advantages(gains).signs() >= 0)

@@ -30,7 +30,8 @@ def optimize(
     """Find the best deterministic policy, starting from the `initial` actions if given.
 
     The objectives are those of `evaluate`. Of the policies with the best undiscounted return, the
-    one that ends in the fewest steps is chosen.
+    one that ends in the fewest steps is chosen. Two actions tie when their values agree to 13
+    digits, counted from the bottom of the well that they lie in.
     """
     process = endless(model, objective, discount)
     improver = Improver(process)

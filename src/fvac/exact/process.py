@@ -75,10 +75,15 @@ def policy_weights(process: Process, policy: np.ndarray) -> np.ndarray:
     totals = weights.sum(axis=1)
     if not (weights.min() >= 0 and abs(totals - 1).max() < 1e-5):
         state = np.argmin((weights >= 0).all(axis=1) & (abs(totals - 1) < 1e-5))
-        raise FvacError(f"The policy in state {state} is not a law: {weights[state].tolist()}.")
+        raise FvacError(
+            f"The policy's probabilities in state {state} do not lie between 0 and 1 "
+            f"and sum to 1: {weights[state].tolist()}."
+        )
     if weights[~process.allowed].any():
         state, action = np.argwhere((weights > 0) & ~process.allowed)[0]
-        raise FvacError(f"The policy takes action {action} in state {state}, which forbids it.")
+        raise FvacError(
+            f"The policy takes action {action} in state {state}, where it is not allowed."
+        )
     return weights / totals[:, None]
 
 

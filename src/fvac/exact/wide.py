@@ -2,15 +2,15 @@
 
 The chance of crossing a long queue against its drift is below 1e-308, and yet it decides how time
 is shared between the two ends. A wide number is stored as `complex(mantissa, exponent)` and stands
-for `mantissa * BASE**exponent`. Numbers between 1e-77 and 1e77 have exponent 0.
+for `mantissa * BASE**exponent`. Numbers between 1e-150 and 1e150 have exponent 0.
 """
 
 import math
 
 from fvac.jit import kernel
 
-BASE = 2.0**512
-HIGH = 2.0**256
+BASE = 2.0**1000
+HIGH = 2.0**500
 
 
 @kernel
