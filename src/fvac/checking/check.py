@@ -46,6 +46,7 @@ def check(problem: Any) -> Check:
 @contextmanager
 def checked(problem: Problem, wanted: bool = True, always: bool = False) -> Iterator[Check]:
     """Check a problem for a job. Afterwards, put the user's objects and generators back."""
+    outer = problem.generators, problem.reseeds  # of a job whose callback has begun this one
     try:
         problem.generators, problem.reseeds = (), False
         if not always and (not wanted or problem.copies_are_safe):
@@ -56,7 +57,7 @@ def checked(problem: Problem, wanted: bool = True, always: bool = False) -> Iter
             with seeded(list(problem.generators), 0):
                 yield result
     finally:
-        problem.generators = ()
+        problem.generators, problem.reseeds = outer
         problem.release()
 
 
@@ -64,7 +65,7 @@ class _Examination:
     def __init__(self, problem: Problem) -> None:
         engine = Engine(problem, 0)
         self.problem, self.compiled = problem, engine.compiled
-        self.backend = _CompiledSlots(engine) if engine.compiled else engine.backend
+        self.backend: Any = _CompiledSlots(engine) if engine.compiled else engine.backend
         self.trial = Trial(problem, self.backend, engine.rng)
         self.replays = self.depth = 0
         self.diverged = self.drew = self.ended = False
@@ -176,8 +177,8 @@ class _CompiledSlots:
         return self.advance(slot, RESET)
 
     def advance(self, slot: int, action: int) -> Step:
-        record = self.engine.advance([slot % 2], action)[0].item()
-        return self.engine.observations([slot % 2])[0], *record[1:6], None
+        _, reward, duration, tally, done, *_ = self.engine.advance([slot % 2], action).item()
+        return self.engine.observations([slot % 2])[0], reward, duration, tally, done, False, None
 
     def save(self, slot: int) -> Any:
         return self.engine.save([slot % 2])

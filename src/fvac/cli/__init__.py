@@ -4,10 +4,12 @@ import sys
 
 import typer
 
-from fvac.cli.compare import compare
 from fvac.cli.check import check
+from fvac.cli.compare import compare
 from fvac.cli.estimate import estimate
+from fvac.cli.evaluate import evaluate
 from fvac.cli.problems import problems
+from fvac.cli.report import report
 from fvac.cli.reproduce import reproduce
 from fvac.cli.solve import solve
 from fvac.cli.train import train
@@ -19,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (train, estimate, compare, solve, check, reproduce, problems):
+for command in (train, estimate, solve, compare, check, evaluate, report, reproduce, problems):
     app.command()(command)
 
 

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -71,12 +72,16 @@ def open_function(reference: str | None) -> Any:
 
 
 def open_policy(reference: str | None, cell: str | None = None) -> Any:
-    """The policy in a saved file, or the function that file.py:name names."""
+    """The policy in a saved file or a run's folder, or the function that file.py:name names."""
     from fvac.policies.storage import load_policy
+    from fvac.runs.folder import POLICY
 
-    if reference is None or ".py:" in reference:
+    if reference is None or reference == "uniform":
+        return reference
+    if ".py:" in reference:
         return open_function(reference)
-    return load_policy(reference, open_function(cell))
+    path = Path(reference)
+    return load_policy(path / POLICY if path.is_dir() else path, open_function(cell))
 
 
 def destination(out: str | None) -> Any:

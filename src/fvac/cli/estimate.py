@@ -62,7 +62,7 @@ def estimate(
             steps,
             seed,
             event=common.open_function(event),
-            policy=None if policy == "uniform" else common.open_policy(policy, cell),
+            policy=common.open_policy(policy, cell),
             quantity=quantity if plot is None else "distribution",
             rel_error=rel_error,
             seconds=seconds,
@@ -75,12 +75,12 @@ def estimate(
             executor=executor,
             progress=progress,
         )
-    _print(result, as_json)
+    print_estimate(result, as_json)
     if plot is not None:
         save_distribution(result, plot)
 
 
-def _print(result: Any, as_json: bool) -> None:
+def print_estimate(result: Any, as_json: bool) -> None:
     from fvac.estimation.estimation import distribution_rows
 
     fields, rows = result.summary(), distribution_rows(result)

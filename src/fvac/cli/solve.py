@@ -31,7 +31,7 @@ def solve(
     model = common.open_problem(problem, parameters)
     solution = fvac.solve(
         model,
-        policy if policy == "uniform" else common.open_policy(policy, cell),
+        common.open_policy(policy, cell),
         objective=objective,
         discount=discount,
         event=common.open_function(event),

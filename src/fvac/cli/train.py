@@ -1,5 +1,7 @@
 """`fvac train`."""
 
+import inspect
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -23,16 +25,33 @@ def train(
     objective: common.Objective = None,
     discount: common.Discount = 0.99,
     cell: common.Cell = None,
+    evaluate: Annotated[
+        float | None,
+        typer.Option(metavar="STEPS", help="Then estimate the policy's value, in further steps."),
+    ] = None,
     out: common.Out = None,
     resume: common.Resume = False,
     as_json: common.Json = False,
 ) -> None:
     """Learn a policy, and show it beside the optimum if that is known."""
     import fvac
+    from fvac.experiments.scoring import Scorer
+    from fvac.files import write_json
+    from fvac.runs.folder import SCORE
 
     model, chosen = common.open_problem(problem, parameters), common.assignments(settings)
+    for name in chosen.keys() & inspect.signature(fvac.train).parameters.keys():
+        raise FvacError(f"{name} is no setting of a method. Look for --{name} in the help.")
     total = steps or chosen.get("iterations", 150 if method in ("paper", "tdac") else None)
+    make_scorer = Scorer.of if (model.states or 0) <= _SCORED_STATES else Scorer
+    scorer = make_scorer(model, objective or model.objective, discount)
     with common.progress_bar(f"training on {model.name}") as progress:
+
+        def observe(row: dict[str, Any], learner: Any) -> None:
+            progress(row["steps" if steps else "iteration"], total)
+            if out is not None and scorer.optimum is not None:
+                scorer.mark(row, learner, seed, growth=1.5)
+
         training = fvac.train(
             model,
             steps,
@@ -43,32 +62,26 @@ def train(
             cell=common.open_function(cell),
             out=common.destination(out),
             resume=resume,
-            callback=lambda row, _: progress(row["steps" if steps else "iteration"], total),
+            callback=observe,
             **chosen,
         )
-    fields = {**training.summary(), **_scores(model, training, discount)}
-    fields["notes"] = fields.pop("notes")
+    score = _score(scorer, training.policy, evaluate, seed)
+    if out is not None and score:
+        write_json(Path(out, SCORE), {"steps": training.steps, "score": score})
+    fields = {**training.summary(), **score}
+    fields["notes"] = fields.pop("notes")  # last
     if as_json:
         common.print_json(fields)
     else:
-        common.print_fields(fields)
+        common.print_fields(fields | {"check_steps": training.check_steps or None})
         common.print_policy(model, training.policy, training.observations)
 
 
-def _scores(problem: Any, training: Any, discount: float) -> dict[str, float | None]:
-    """The exact values of the policy and of the optimum, for a problem with a table."""
-    import fvac
-
-    aim: dict[str, Any] = {
-        "objective": training.objective,
-        "discount": discount,
-        "quantity": "reward",
-    }
-    unknown: dict[str, float | None] = {"value": None, "optimum": None}
-    if (problem.states or 0) > _SCORED_STATES:
-        return unknown
-    try:
-        value = fvac.solve(problem, training.policy, **aim).value
-        return {"value": value, "optimum": fvac.solve(problem, **aim).value}
-    except FvacError:
-        return unknown
+def _score(scorer: Any, policy: Any, steps: float | None, seed: int) -> dict[str, Any]:
+    if steps is not None:
+        result = scorer.sampled(policy, steps, seed)
+        names = "value", "low", "high", "reliable"
+        return {name: getattr(result, name) for name in names} | {"optimum": scorer.optimum}
+    if scorer.optimum is None:
+        return {}
+    return {"value": scorer.exact(policy), "optimum": scorer.optimum}

@@ -10,13 +10,13 @@ from fvac.errors import FvacError, require_choice, require_count, step_budget
 from fvac.experiments.comparison import TOLERANCE, Comparison
 from fvac.experiments.plan import Plan
 from fvac.experiments.schedule import run_here, run_on
+from fvac.experiments.scoring import Scorer
 from fvac.experiments.trial import Record
 from fvac.learning.train import METHODS
 from fvac.problems import catalog
-from fvac.problems.solve import solve
 from fvac.runs.executors import core_count, local_processes
 from fvac.runs.folder import open_folder
-from fvac.simulators.contract import OBJECTIVES, Problem
+from fvac.simulators.contract import OBJECTIVES
 
 MAX_SEEDS = 100_000
 
@@ -57,7 +57,8 @@ def compare(
     )
     require_choice("objective", objective, OBJECTIVES)
     shared = {"steps": steps, "objective": objective, "discount": discount}
-    optimum = _optimum(problem, objective, discount)
+    scorer = Scorer.of(problem, objective, discount)
+    optimum = scorer.optimum
     described = [{"label": label, **arguments} for label, arguments in variants.items()]
     folder = open_folder(
         out, resume, "compare", problem, methods=described, seeds=seeds, target=target, **shared
@@ -70,7 +71,7 @@ def compare(
         return Comparison(problem.name, objective, optimum, target, plan.finished())
 
     try:
-        for record in _records(problem, plan, optimum is not None, executor, workers):
+        for record in _records(scorer, plan, executor, workers):
             plan.keep(record)
             if progress is not None:
                 progress(len(plan.records), len(plan.keys))
@@ -83,7 +84,7 @@ def compare(
 
 
 def _records(
-    problem: Problem, plan: Plan, exact: bool, executor: Executor | None, workers: int
+    scorer: Scorer, plan: Plan, executor: Executor | None, workers: int
 ) -> Iterator[Record]:
     with ExitStack() as stack:
         own = executor is None and min(workers, len(plan.ready())) > 1
@@ -91,9 +92,9 @@ def _records(
             if own and (executor is None or any(r.error for r in plan.records.values())):
                 executor = stack.enter_context(local_processes(min(workers, len(plan.keys))))
             if executor is None:
-                yield from run_here(problem, trials, exact)
+                yield from run_here(scorer, trials)
             else:
-                yield from run_on(executor, problem, trials, exact, retry=own)
+                yield from run_on(executor, scorer, trials, retry=own)
 
 
 def _variants(methods: Sequence[str | Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -127,10 +128,3 @@ def _seeds(seeds: int | Iterable[int]) -> list[int]:
     if not 0 < len(set(chosen)) == len(chosen) <= MAX_SEEDS:
         raise FvacError(f"seeds must be from 1 to {MAX_SEEDS:,} different numbers.")
     return [int(seed) for seed in chosen]
-
-
-def _optimum(problem: Problem, objective: str, discount: float) -> float | None:
-    try:
-        return solve(problem, objective=objective, discount=discount, quantity="reward").value
-    except FvacError:  # it has no table, or too large a one
-        return None

@@ -3,28 +3,28 @@
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 
+from fvac.experiments.scoring import Scorer
 from fvac.experiments.trial import Record, Trial, run_trial
 from fvac.runs.executors import local_processes, submit
-from fvac.simulators.contract import Problem
 
 
-def run_here(problem: Problem, trials: list[Trial], exact: bool) -> Iterator[Record]:
+def run_here(scorer: Scorer, trials: list[Trial]) -> Iterator[Record]:
     for trial in trials:
         try:
-            yield run_trial(problem, trial, exact)
+            yield run_trial(scorer, trial)
         except Exception as error:
             yield _failure(trial, error)
 
 
 def run_on(
-    executor: Executor, problem: Problem, trials: list[Trial], exact: bool, retry: bool
+    executor: Executor, scorer: Scorer, trials: list[Trial], retry: bool
 ) -> Iterator[Record]:
     """With `retry`, the trials that a dead process took with it each get a process of their own."""
     futures, stranded = {}, []
     try:
         for trial in trials:
             try:
-                futures[submit(executor, run_trial, problem, trial, exact)] = trial
+                futures[submit(executor, run_trial, scorer, trial)] = trial
             except BrokenExecutor:
                 if not retry:
                     raise
@@ -41,7 +41,7 @@ def run_on(
                 future.cancel()
     for trial in stranded:
         with local_processes(1) as alone:
-            yield from run_on(alone, problem, [trial], exact, retry=False)
+            yield from run_on(alone, scorer, [trial], retry=False)
 
 
 def _failure(trial: Trial, error: BaseException) -> Record:

@@ -6,14 +6,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from fvac.experiments.evaluate import evaluate
+from fvac.experiments.scoring import Scorer
 from fvac.learning.contract import Learner
 from fvac.learning.train import train
-from fvac.policies.policy import Policy
-from fvac.problems.solve import solve
-from fvac.simulators.contract import Problem
-
-SCORING_STEPS = 20_000  # for each value that cannot be computed exactly
 
 
 @dataclass(frozen=True)
@@ -39,33 +34,23 @@ class Record:
     curve: list[dict[str, Any]] = field(default_factory=list)
 
 
-def run_trial(problem: Problem, trial: Trial, exact: bool) -> Record:
+def run_trial(scorer: Scorer, trial: Trial) -> Record:
     """Train, scoring the first 200 iterates and then one for each 10% more steps.
 
     Without a table, one for each doubling. Scoring counts neither as steps nor as seconds.
     """
-    aim = {name: trial.arguments[name] for name in ("objective", "discount")}
-    every, growth = (200, 1.1) if exact else (0, 2.0)
 
-    def score(policy: Policy) -> float:
-        if exact:
-            return solve(problem, policy, quantity="reward", **aim).value
-        return evaluate(problem, policy, SCORING_STEPS, trial.seed + 1, workers=1, **aim).value
-
-    def observe(row: dict[str, Any], learner: Learner) -> None:
-        before, after = (max(steps, 1) for steps in (row["steps"] - row["taken"], row["steps"]))
-        if row["iteration"] <= every or int(math.log(before, growth)) < int(
-            math.log(after, growth)
-        ):
-            row["value"] = score(getattr(learner, "actor_policy", learner.policy)())
+    def mark(row: dict[str, Any], learner: Learner) -> None:
+        growth = 2 if scorer.optimum is None else 1 if row["iteration"] <= 200 else 1.1
+        scorer.mark(row, learner, trial.seed, growth)
 
     storage: dict[str, Any] = {"out": trial.folder, "resume": trial.folder is not None}
-    training = train(problem, seed=trial.seed, callback=observe, **storage, **trial.arguments)
+    training = train(scorer.problem, seed=trial.seed, callback=mark, **storage, **trial.arguments)
     critic_steps = [row["critic_steps"] for row in training.history if "critic_steps" in row]
     return Record(
         trial.label,
         trial.seed,
-        value=score(training.policy),
+        value=scorer.value(training.policy, trial.seed),
         steps=training.steps,
         seconds=training.seconds,
         iterations=len(training.history),

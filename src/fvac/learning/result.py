@@ -26,6 +26,7 @@ class Training(Result):
     policy: Policy = field(repr=False)
     history: list[dict[str, Any]] = field(repr=False)  # one row for each iteration
     observations: list[Any] = field(repr=False)  # one from each cell that was seen
+    details: dict[str, Any] = field(repr=False)  # what the method shows of its work, for plots
 
     def summary(self) -> dict[str, Any]:
         names = "problem", "method", "objective", "steps", "check_steps", "seconds", "notes"
@@ -65,6 +66,7 @@ class TrainingRun:
             policy=policy,
             history=self.history,
             observations=engine.cells.observations,
+            details=getattr(self.learner, "details", dict)(),
         )
 
     def publish(self, folder: Path, finished: bool) -> None:
@@ -75,6 +77,6 @@ class TrainingRun:
             "finished": finished,
             "summary": training.summary(),
             "policy": policy_text(self.task.engine.problem, training.policy, training.observations),
-            "details": getattr(self.learner, "details", dict)(),
+            "details": training.details,
         }
         write_json(folder / RESULT, record)

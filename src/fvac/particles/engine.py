@@ -85,6 +85,7 @@ class Engine:
             memo=new_memo(rows.words - rows.key_start if rows else 0, self.actions),
             parameters=rows.parameters if rows else np.zeros(0),
             origin=rows.origin if rows else np.zeros(0, np.int64),
+            survival=float(self.problem.survival),
             generator=self._lent.ctypes.data,
             stepper=rows.address if rows else 0,
             on_pending=id(self._on_pending),

@@ -27,6 +27,7 @@ class Machine(NamedTuple):
     memo: Memo
     parameters: np.ndarray
     origin: np.ndarray  # a compiled simulator's fixed start
+    survival: float  # an episode goes on with this probability for each unit of time
     generator: int  # addresses, of objects that the Engine keeps alive
     stepper: int  # 0 if the simulator is not compiled
     on_pending: int
@@ -75,7 +76,7 @@ def advance(machine: Machine, batch: np.ndarray) -> None:
         call_compiled(machine.stepper, arguments)
     waiting = 0
     for slot in batch:
-        if not (machine.stepper and recall(memo, rows, slots, choices, np.uint64(slot))):
+        if not (machine.stepper and recall(memo, rows, slots, choices, slot)):
             machine.pending[waiting] = slot
             waiting += 1
     if waiting:
@@ -88,6 +89,8 @@ def advance(machine: Machine, batch: np.ndarray) -> None:
             raise FvacError("The simulator gave a reward or tally that is NaN or infinite.")
         if not 0 <= record.duration < math.inf:
             raise FvacError("The simulator gave a duration that is negative, NaN or infinite.")
+        if machine.survival < 1 and generator(machine).random() > machine.survival**record.duration:
+            record.terminated = True
 
 
 @inline

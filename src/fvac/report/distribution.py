@@ -12,7 +12,8 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from fvac.errors import FvacError
-from fvac.estimation.estimation import Estimate
+from fvac.estimation.estimation import Estimate, distribution_rows
+from fvac.simulators.cells import hashable
 
 _SHARE = "long-run share of time"
 _NAMED = 30  # the most cells whose names fit on an axis
@@ -32,15 +33,19 @@ def save_distribution(estimate: Estimate, path: str | PathLike[str]) -> None:
 
 
 def plot_distribution(estimate: Estimate) -> Figure:
-    """Numbers go on an axis, pairs on a map, longer tuples as marginals, and others by rank."""
-    if not estimate.distribution or estimate.distribution_error is None:
+    if not estimate.distribution:
         raise FvacError('There is no distribution to draw. Estimate with quantity="distribution".')
-    cells: list[Any] = list(estimate.distribution)
-    shares = np.array(list(estimate.distribution.values()))
-    errors = np.array(list(estimate.distribution_error.values()))
+    title = f"{estimate.problem}: {estimate.steps:,} steps"
+    return distribution_figure(distribution_rows(estimate), title)
+
+
+def distribution_figure(rows: list[dict[str, Any]], title: str) -> Figure:
+    """Numbers go on an axis, pairs on a map, longer tuples as marginals, and others by rank."""
+    cells = [hashable(row["cell"]) for row in rows]
+    shares, errors = (np.array([row[name] for row in rows], float) for name in ("share", "error"))
     figure = Figure(figsize=(7, 4.5), layout="constrained")
     axes, places = figure.subplots(), _coordinates(cells)
-    axes.set_title(f"{estimate.problem}: {estimate.steps:,} steps", parse_math=False)
+    axes.set_title(title, parse_math=False)
     if places is None:
         _by_rank(axes, cells, shares, errors)
     elif places.shape[1] == 1:

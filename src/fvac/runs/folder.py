@@ -15,6 +15,7 @@ from fvac.runs.fingerprint import fingerprint
 from fvac.simulators.contract import Problem
 
 SETTINGS, RESULT, HISTORY, POLICY = "run.json", "result.json", "history.csv", "policy.npz"
+SCORE = "score.json"  # the policy's value, which the command line adds
 _PACKAGES = ("fvac", "numpy", "scipy", "numba", "gymnasium", "jax")
 _LIMITS = {"steps": 1, "seconds": 1, "rel_error": -1}  # the sign of a change that asks for more
 

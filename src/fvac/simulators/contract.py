@@ -91,6 +91,7 @@ class Problem(ABC):
     allowed: Callable[[Any], Any] | None = None  # observation -> mask of actions
     real_valued: bool = False  # whether observations hold real numbers, and so seldom repeat
     fully_observed: bool = False  # whether the observation is known to be the whole state
+    survival: float = 1.0  # below 1, episodes end at random, which discounts their return
     time_limit: int | None = None  # the steps after which an episode is truncated
     spaces: "Spaces | None" = None  # the simulator's own actions, if it has other than numbers
     copy_method: str = "deep copy"  # how states are copied

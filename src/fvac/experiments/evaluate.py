@@ -1,0 +1,35 @@
+"""`fvac.evaluate`: a policy's value from fresh samples."""
+
+import copy
+from typing import Any
+
+from fvac.errors import require_choice, require_probability
+from fvac.estimation.estimate import estimate
+from fvac.estimation.estimation import Estimate
+from fvac.problems import catalog
+from fvac.simulators.contract import OBJECTIVES
+
+
+def evaluate(
+    problem: Any,
+    policy: Any,
+    steps: float | None = None,
+    seed: int = 0,
+    *,
+    objective: str | None = None,
+    discount: float = 0.99,
+    **options: Any,
+) -> Estimate:
+    """What `train` maximises, for this policy, with a 95% interval, even if the reward is rare.
+
+    `objective` and `discount` are as in `train`; the other arguments are those of `estimate`.
+    """
+    problem = catalog.problem(problem)
+    objective = objective or problem.objective
+    require_choice("objective", objective, OBJECTIVES)
+    if objective == "discounted":
+        require_probability("discount", discount)
+        problem = copy.copy(problem)
+        problem.survival = discount
+    quantity = "reward" if objective == "average" else "return"
+    return estimate(problem, steps, seed, policy=policy, quantity=quantity, **options)

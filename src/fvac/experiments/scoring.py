@@ -1,0 +1,50 @@
+"""Scoring policies for learning curves, outside the learner and its budget."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from fvac.errors import FvacError
+from fvac.learning.contract import Learner
+from fvac.policies.policy import Policy
+from fvac.problems.solve import solve
+from fvac.simulators.contract import Problem
+
+SAMPLED_STEPS = 20_000  # for each value that cannot be computed exactly
+
+
+@dataclass(frozen=True)
+class Scorer:
+    problem: Problem
+    objective: str
+    discount: float
+    optimum: float | None = None  # known only if values can be computed exactly
+
+    @classmethod
+    def of(cls, problem: Problem, objective: str, discount: float) -> "Scorer":
+        try:
+            optimum = cls(problem, objective, discount).exact(None)
+        except FvacError:  # it has no table, or too large a one
+            optimum = None
+        return cls(problem, objective, discount, optimum)
+
+    def exact(self, policy: Policy | None) -> float:
+        aim: dict[str, Any] = {"objective": self.objective, "discount": self.discount}
+        return solve(self.problem, policy, quantity="reward", **aim).value
+
+    def sampled(self, policy: Policy, steps: float, seed: int) -> Any:
+        from fvac.experiments.evaluate import evaluate
+
+        aim: dict[str, Any] = {"objective": self.objective, "discount": self.discount}
+        return evaluate(self.problem, policy, steps, seed + 1, workers=1, **aim)
+
+    def value(self, policy: Policy, seed: int) -> float:
+        if self.optimum is None:
+            return self.sampled(policy, SAMPLED_STEPS, seed).value
+        return self.exact(policy)
+
+    def mark(self, row: dict[str, Any], learner: Learner, seed: int, growth: float) -> None:
+        """Add a value to the row each time that the steps have grown by the factor `growth`."""
+        ends = row["steps"] - row["taken"], row["steps"]
+        if growth == 1 or len({int(math.log(steps + 1, growth)) for steps in ends}) > 1:
+            row["value"] = self.value(getattr(learner, "actor_policy", learner.policy)(), seed)
