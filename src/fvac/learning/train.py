@@ -18,6 +18,7 @@ from fvac.simulators.cells import Cells
 from fvac.simulators.contract import OBJECTIVES
 
 METHODS = {
+    "fvac": "default.learner:default_learner",
     "paper": "paper.methods:FlemingViotActorCritic",
     "tdac": "paper.methods:TemporalDifferenceActorCritic",
     "fvrl": "fvrl.methods:FlemingViotThresholds",
@@ -30,7 +31,7 @@ def train(
     steps: float | None = None,
     seed: int = 0,
     *,
-    method: str = "paper",
+    method: str = "fvac",
     objective: str | None = None,
     discount: float = 0.99,
     cell: Callable[[Any], Any] | None = None,

@@ -1,0 +1,173 @@
+"""Fleming-Viot with a growing absorption set, and a stored state in each cell.
+
+Each cell has a *need*: the steps that are still wanted from it, by action. The absorption set is
+the cells that need none, so it grows as particles meet the needs. A particle that enters it is
+absorbed, and is reactivated at the stored state of a cell outside it, drawn by need.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fvac.jit import hot, inline
+from fvac.particles.engine import Engine, grown
+from fvac.particles.experience import END, Experience, no_experience, record
+from fvac.particles.machine import Machine, advance, copy, uniform_index
+from fvac.simulators.contract import RESET
+
+MOVING = 0  # the slot of the particle that is moving; cell c keeps its stored state in slot c + 1
+EMPTY, FRESH, USED = range(3)  # a cell's store; a used one gives way to the next arrival
+_PROGRESS = np.dtype(
+    [(name, np.int64) for name in ("steps", "tickets", "frontier", "cell", "cells", "particles")]
+)
+
+
+class Round(NamedTuple):
+    """What the driver works through."""
+
+    needs: np.ndarray  # (cells, actions)
+    tickets: np.ndarray  # a cell for each step needed, or RESET, in random order
+    stores: np.ndarray  # (cells,): EMPTY, FRESH or USED
+    progress: np.ndarray  # one item of _PROGRESS
+    batch: np.ndarray  # MOVING alone
+    exploring: bool  # whether each untried action is needed too, and first
+    refreshing: bool  # whether stored states may hide something, and so must be replaced
+    log_discount: float  # if not 0, a step's time is recorded as the share of the future it costs
+
+
+class GrowingSet:
+    """Particles move one after another, which spares a Python simulator most of its restores."""
+
+    def __init__(self, engine: Engine, discount: float = 1.0) -> None:
+        self.engine = engine
+        self.experience = no_experience(engine.actions)
+        self.hidden = not engine.problem.fully_observed or engine.cells.cell is not None
+        self._log_discount = float(np.log(max(discount, np.finfo(float).tiny)))
+        self._stores = np.zeros(0, np.int8)
+        self._progress = np.zeros(1, _PROGRESS)
+        self._make_room()
+
+    @property
+    def cells(self) -> int:
+        return len(self.engine.cells)
+
+    @property
+    def particles(self) -> int:
+        """How many have been started, by a reset or a reactivation."""
+        return int(self._progress["particles"][0])
+
+    @property
+    def visits(self) -> np.ndarray:
+        return self.experience.visits[: self.cells]
+
+    @property
+    def available(self) -> np.ndarray:
+        """The actions that each cell's stored state allows. A cell without one has none."""
+        cells = self.cells
+        return (self.engine.choices[1 : cells + 1] > 0) & (self._stores[:cells, None] != EMPTY)
+
+    def run(self, steps: int, needs: np.ndarray, resets: int = 0, exploring: bool = False) -> int:
+        """Move particles until all needs are met or `steps` are taken; give the steps taken."""
+        counts = np.append(resets, needs.sum(axis=1))
+        tickets = np.arange(RESET, len(needs)).repeat(counts)
+        self.engine.rng.shuffle(tickets)
+        progress = self._progress[0]
+        progress["steps"], progress["tickets"], progress["cell"] = steps, len(tickets), END
+        batch, finished = np.full(1, MOVING), False
+        while not finished:
+            needs = grown(needs, len(self._stores) - len(needs))
+            options = exploring, self.hidden, self._log_discount
+            work = Round(needs, tickets, self._stores, self._progress, batch, *options)
+            finished = _move(self.engine.machine, self.experience, work)
+            self._make_room()
+        return steps - int(progress["steps"])
+
+    def _make_room(self) -> None:
+        self._progress["cells"] = self.cells
+        self.experience = self.experience.with_room(self.cells)
+        if more := len(self.experience.starts) - len(self._stores):
+            self._stores = grown(self._stores, more)
+            self.engine.reserve(len(self._stores) + 1)
+
+
+@hot
+def _move(machine: Machine, seen: Experience, work: Round) -> bool:
+    """Work through the round. False if it must go on after the arrays have grown."""
+    progress, particle = work.progress[0], machine.slots[MOVING]
+    while progress.steps:
+        if progress.cells == len(work.stores) or seen.size[0] == len(seen.outcomes):
+            return False
+        cell = progress.cell
+        action = RESET if cell == END else _needed_action(machine, seen, work, cell, MOVING)
+        if action == RESET:
+            found, cell, action = _reactivate(machine, seen, work)
+            if not found:
+                break
+            progress.particles += 1
+        particle.action = action
+        advance(machine, work.batch)
+        progress.steps -= 1
+        novel = _arrive(machine, work)
+        if action == RESET:
+            seen.starts[particle.cell] += not particle.terminated
+        else:
+            work.needs[cell, action] -= 1
+            time = particle.duration
+            time = -np.expm1(work.log_discount * time) if work.log_discount else time
+            target = END if particle.terminated else particle.cell
+            record(seen, cell, action, target, particle.reward, time, novel)
+    return True
+
+
+@inline
+def _needed_action(machine: Machine, seen: Experience, work: Round, cell: int, slot: int) -> int:
+    """The most needed action that the slot allows, or RESET in the absorption set."""
+    actions = work.needs.shape[1]
+    chosen, most, action = RESET, 0, uniform_index(machine, actions)
+    for _ in range(actions):
+        action = action + 1 if action + 1 < actions else 0
+        need = work.needs[cell, action] + (work.exploring and seen.visits[cell, action] == 0)
+        if need > most and machine.choices[slot, action] > 0:
+            chosen, most = action, need
+    return chosen
+
+
+@inline
+def _reactivate(machine: Machine, seen: Experience, work: Round) -> tuple[bool, int, int]:
+    """Put the particle outside the absorption set: whether it could be, its cell and action."""
+    progress = work.progress[0]
+    while True:
+        at_frontier = work.exploring and progress.frontier < progress.cells
+        if at_frontier:
+            cell = progress.frontier
+        elif progress.tickets:
+            progress.tickets -= 1
+            cell = work.tickets[progress.tickets]
+        else:
+            return False, END, RESET
+        if cell == RESET:
+            return True, END, RESET
+        if work.stores[cell] != EMPTY:
+            action = _needed_action(machine, seen, work, cell, cell + 1)
+            if action != RESET:
+                copy(machine, cell + 1, MOVING)
+                work.stores[cell] = USED if work.refreshing else FRESH
+                return True, cell, action
+        progress.frontier += at_frontier
+
+
+@inline
+def _arrive(machine: Machine, work: Round) -> bool:
+    """Store the particle's state if its cell wants one, and say whether that is the first."""
+    progress, particle = work.progress[0], machine.slots[MOVING]
+    cell = particle.cell
+    progress.cells = max(progress.cells, cell + 1)
+    progress.cell = END if particle.terminated or particle.truncated else cell
+    if progress.cell == END or work.stores[cell] == FRESH:
+        return False
+    novel = work.stores[cell] == EMPTY
+    if novel:
+        progress.frontier = min(progress.frontier, cell)
+    copy(machine, MOVING, cell + 1)
+    work.stores[cell] = FRESH
+    return novel
