@@ -42,7 +42,7 @@ def about_run(run: Run, pooled: Pooled) -> str | None:
     model = run.known.model
     if model is None:
         return None
-    if len(np.unique(model.traps[model.traps >= 0])) > 1:
+    if run.traps > 1:
         return (
             "The repetitions disagree: the model has several absorbing states or classes, so its "
             "long run is left to chance. End the episode in them, to measure how often each is met."
@@ -50,8 +50,7 @@ def about_run(run: Run, pooled: Pooled) -> str | None:
     below = pooled.totals["y"].sum()
     lost = sum(one.lost_value for one in pooled.rounds) / below
     stuck = sum(one.lost_weight > 0 for one in pooled.rounds) > max(2, len(pooled.rounds) / 2)
-    outside = (model.traps >= 0).any() and (model.traps[run.chain_nodes] < 0).any()
-    if stuck or outside or lost > pooled.error + 1e-3 * pooled.scale:
+    if stuck or (run.traps and not run.trapped) or lost > pooled.error + 1e-3 * pooled.scale:
         return (
             "The surviving weight stopped decaying: particles reached states that they did not "
             "come back from in time. Allow more steps, or ask for the time to the event."

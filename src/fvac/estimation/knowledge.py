@@ -8,7 +8,6 @@ import numpy as np
 from fvac.estimation.model import Model, fit
 from fvac.estimation.repetition import Report, Saved
 from fvac.particles.edges import EDGE, FIRST_CELL, merged
-from fvac.particles.engine import grown
 from fvac.simulators.cells import Cells
 
 
@@ -16,9 +15,9 @@ from fvac.simulators.cells import Cells
 class Knowledge:
     cells: Cells
     edges: np.ndarray = field(default_factory=lambda: np.zeros(0, EDGE))
-    ends: np.ndarray = field(default_factory=lambda: np.zeros(FIRST_CELL))  # of particles cut off
-    stranded: dict[int, Saved] = field(default_factory=dict)  # a few of them, by node
+    stranded: dict[int, Saved] = field(default_factory=dict)  # particles cut off, by node
     model: Model | None = None
+    fitted: int = 0  # the run's steps when the model was made
     rarest: float = 1.0  # the least long-run share of a cell, when it last fell tenfold,
     deepened: int = 0  # and the run's steps by then
 
@@ -32,16 +31,16 @@ class Knowledge:
         known = self.size
         reports = [self._renumbered(report, known) for report in reports]
         self.edges = merged(np.concatenate([self.edges, *(report.edges for report in reports)]))
-        self.ends = grown(self.ends, self.size - known)
         for report in reports:
-            if report.stranded is not None and len(report.edges):
-                np.add.at(self.ends, report.stranded_nodes, 1)
+            if report.stranded is not None:
                 self.stranded[int(report.stranded_nodes[0])] = report.stranded
         return reports
 
-    def refit(self, chain_nodes: np.ndarray, steps: int) -> Model:
-        ends = self.ends + 0.1 * np.bincount(chain_nodes, minlength=self.size)
-        self.model = model = fit(self.edges, ends, steps / 2, self.model)
+    def refit(self, steps: int) -> Model:
+        if self.model and len(self.model.shares) == self.size and steps < 1.1 * self.fitted:
+            return self.model
+        self.fitted = steps
+        self.model = model = fit(self.edges, self.size, steps / 2, self.model)
         rarest = float(model.shares[model.visits > 0].min())
         if rarest < self.rarest / 10:
             self.rarest, self.deepened = rarest, steps

@@ -33,12 +33,11 @@ class Model:
     rarity: float  # the share of the steps on which x is not as usual; 0 if it always is
 
 
-def fit(edges: np.ndarray, ends: np.ndarray, work: float, last: Model | None) -> Model:
-    """`ends` counts the paths that stopped at each node. The sweeps read about `work` edges."""
-    source, target, size = edges["source"], edges["target"], len(ends)
+def fit(edges: np.ndarray, size: int, work: float, last: Model | None) -> Model:
+    """The model over `size` nodes. The sweeps start from the `last`, and read `work` edges."""
+    source, target = edges["source"], edges["target"]
     visits = np.bincount(source, edges["count"], size)
-    # Paths that stop lead to the restart, so that no dead end looks like an absorbing state.
-    ends = np.where(visits > 0, ends, 1.0)
+    ends, traps = _closed_sets(edges, visits)
     totals = visits + ends
     pairs = np.r_[source, :size], np.r_[target, np.full(size, RESTART)]
     moves = csr_array((np.r_[edges["count"], ends] / totals[pairs[0]], pairs), shape=(size, size))
@@ -67,7 +66,7 @@ def fit(edges: np.ndarray, ends: np.ndarray, work: float, last: Model | None) ->
     paying = float(shares @ (x != 0))
     rarity = min(paying, float(shares @ (x != y)) or paying)
     noise = (noise + moves @ noise) / 2
-    return Model(visits, shares, values, noise, _traps(edges, visits), gain, rarity)
+    return Model(visits, shares, values, noise, traps, gain, rarity)
 
 
 def tails(shares: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -77,12 +76,20 @@ def tails(shares: np.ndarray, order: np.ndarray) -> np.ndarray:
     return total
 
 
-def _traps(edges: np.ndarray, visits: np.ndarray) -> np.ndarray:
+def _closed_sets(edges: np.ndarray, visits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least visited node of each set that was never left, and the labels of the traps.
+
+    The model gives each such node one step to the restart, so that it has one long run.
+    """
     source, target, size = edges["source"], edges["target"], len(visits)
     graph = csr_array((edges["count"], (source, target)), shape=(size, size))
     _, labels = connected_components(graph, connection="strong")
-    unsure = np.r_[labels[source[labels[source] != labels[target]]], labels[visits < _TRAPPED]]
-    return np.where(np.isin(labels, unsure), -1, labels)
+    order = np.argsort(visits, kind="stable")
+    least = order[np.unique(labels[order], return_index=True)[1]]
+    closed = np.ones(len(least), bool)
+    closed[labels[source[labels[source] != labels[target]]]] = False
+    trapping = closed & (visits[least] >= _TRAPPED)
+    return np.bincount(least[closed], minlength=size), np.where(trapping[labels], labels, -1)
 
 
 def _steadied(
@@ -105,9 +112,8 @@ def _relax(
     sweeps: int,
 ) -> None:
     """Improve a solution of s = constants + P s, of mean 0 under `centre`, or else of sum 1."""
-    size, summing = len(solution), not centre.any()
+    size, summing, before = len(solution), not centre.any(), solution.copy()
     for _ in range(sweeps):
-        settled, level = True, 0.0
         for turn in range(2 * size):
             row = turn if turn < size else 2 * size - 1 - turn
             if leaving[row]:
@@ -115,13 +121,14 @@ def _relax(
                 for entry in range(starts[row], starts[row + 1]):
                     column = np.uint64(columns[np.uint64(entry)])
                     total += entries[np.uint64(entry)] * solution[column] * (column != row)
-                total /= leaving[row]
-                scale = abs(total) + abs(constants[row])
-                settled &= abs(total - solution[row]) <= _TOLERANCE * scale
-                solution[row] = total
+                solution[row] = total / leaving[row]
+        level, usual, settled = 0.0, _TINY, True
         for row in range(size):
             level += solution[row] * (1.0 if summing else centre[row])
+            usual += abs(solution[row]) * centre[row]
         for row in range(size):
             solution[row] = solution[row] / level if summing else solution[row] - level
+            settled &= abs(solution[row] - before[row]) <= _TOLERANCE * (abs(before[row]) + usual)
+            before[row] = solution[row]
         if settled:
             return

@@ -40,7 +40,7 @@ class OneSetRun:
 
 
 def _repeat(job: Job, steps: int, seed: tuple[int, ...]) -> tuple[float, int]:
-    """A twentieth of the steps chooses the set, a fifth times its cycles, and particles get the rest."""
+    """A twentieth of the steps picks the set, a fifth times its cycles; particles get the rest."""
     engine = job.new_engine(seed)
     system, renewal = OneSet(engine, max(2, round(steps**0.5)), steps), Renewal()
 

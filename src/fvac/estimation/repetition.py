@@ -1,10 +1,11 @@
 """One repetition: some of the chains, carried on under a frozen guide, in any thread or process."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from fvac.particles.nested import NODE, Rules, run_nested
 from fvac.simulators.cells import Cells
 from fvac.simulators.contract import Problem
 
-Saved = dict[str, Any]  # one slot, as `Engine.save` gives it
+Saved = dict[str, Any]  # slots, as `Engine.save` gives them
 
 
 @dataclass
@@ -64,7 +65,8 @@ class Job:
 class Order(NamedTuple):
     job: Job
     seed: tuple[int, ...]
-    chains: list[Saved | None]  # None starts afresh
+    width: int  # the number of chains,
+    chains: Saved | None  # which start afresh if they are not given
     observations: list[Any]  # one from each cell known, in the run's order
     discovering: bool  # whether to list further cells
     rules: Rules  # its limits count from 0
@@ -79,7 +81,7 @@ class Report(NamedTuple):
     totals: np.ndarray
     edges: np.ndarray
     longest: int
-    chains: list[Saved | None]
+    chains: Saved
     chain_nodes: np.ndarray
     stranded: Saved | None  # the oldest particle that was cut off, whose node is listed first
     stranded_nodes: np.ndarray
@@ -91,11 +93,11 @@ class Report(NamedTuple):
 def repeat(order: Order) -> Report:
     """The result depends on the order alone, not on what the engine has done before."""
     with order.job.engine(order.observations) as (engine, numbers):
-        began, count, rules = engine.steps, len(order.chains), order.rules
+        began, count, rules = engine.steps, order.width, order.rules
         engine.reseed(order.seed)
         engine.audit = copy(order.audit)
         engine.cells.limit = np.inf if order.discovering else 0
-        _load(engine, order.chains)
+        _load(engine, count, order.chains)
         known = np.r_[np.arange(FIRST_CELL), numbers + FIRST_CELL]
         nodes = np.full(FIRST_CELL + len(engine.cells) + 1, rules.nodes[UNLISTED], NODE)
         nodes[known[: len(rules.nodes)]] = rules.nodes
@@ -111,9 +113,7 @@ def repeat(order: Order) -> Report:
             result.totals,
             edges,
             result.longest,
-            [engine.save([slot]) for slot in range(count)]
-            if engine.steps > began
-            else order.chains,
+            engine.save(list(range(count))),
             shared[result.chain_nodes],
             engine.save(result.stranded[:1].tolist()) if len(result.stranded) else None,
             shared[result.stranded_nodes],
@@ -123,15 +123,30 @@ def repeat(order: Order) -> Report:
         )
 
 
-def _load(engine: Engine, chains: list[Saved | None]) -> None:
+def picked(saved: Saved, slots: Sequence[int]) -> Saved:
+    return {
+        name: [column[slot] for slot in slots] if isinstance(column, list) else column[slots]
+        for name, column in saved.items()
+    }
+
+
+def joined(parts: list[Saved]) -> Saved:
+    columns = {name: [part[name] for part in parts] for name in parts[0]}
+    return {
+        name: list(chain(*column)) if isinstance(column[0], list) else np.concatenate(column)
+        for name, column in columns.items()
+    }
+
+
+def _load(engine: Engine, count: int, chains: Saved | None) -> None:
     """A chain that has not started is marked as ended, so that its first step is a reset."""
-    engine.reserve(len(chains))
-    for slot, saved in enumerate(chains):
-        if saved is None:
-            engine.slots["terminated"][slot] = True
-        else:
-            engine.load([slot], saved)
-            engine.slots["cell"][slot] = engine.cells.number(*engine.observations([slot]))
+    slots = list(range(count))
+    engine.reserve(count)
+    if chains is None:
+        engine.slots["terminated"][slots] = True
+    else:
+        engine.load(slots, chains)
+        engine.slots["cell"][slots] = list(map(engine.cells.number, engine.observations(slots)))
 
 
 def _shared_nodes(

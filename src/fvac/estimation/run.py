@@ -14,7 +14,7 @@ from fvac.estimation import coarse, guide
 from fvac.estimation.interval import Round
 from fvac.estimation.knowledge import Knowledge
 from fvac.estimation.model import Model
-from fvac.estimation.repetition import Job, Order, Report, Saved, repeat
+from fvac.estimation.repetition import Job, Order, Report, Saved, joined, picked, repeat
 from fvac.particles.nested import ARRIVALS, OCCUPANCY, Rules
 from fvac.simulators.cells import Cells
 
@@ -36,7 +36,7 @@ class Run:
         self.steps = self.longest = 0
         self.audit: Audit | None = None  # it goes with the first repetition of each round
         self.rounds: list[Round] = []
-        self.chains: list[Saved | None] = [None] * CHAINS
+        self.chains: Saved | None = None
         self.chain_nodes = np.zeros(CHAINS, int)
         self.known = Knowledge(Cells(job.cell))
         self.nodes, self.searching = guide.plain_guide(), nested
@@ -52,9 +52,21 @@ class Run:
     def deepening(self) -> bool:
         return self.steps < 1.6 * self.known.deepened and self.known.rarest > _DEEP_ENOUGH
 
+    @property
+    def traps(self) -> int:
+        """The number of sets of cells that were never left. It is 1 for a small, mixing model."""
+        model = self.known.model
+        return 0 if model is None else len(np.unique(model.traps[model.traps >= 0]))
+
+    @property
+    def trapped(self) -> bool:
+        """Whether every chain is in one of them."""
+        model = self.known.model
+        return model is not None and bool((model.traps[self.chain_nodes] >= 0).all())
+
     def advance(self, room: float, wanted: float, spread: Map = map) -> bool:
-        """Run a round of at most `room` steps, aiming at no more than `wanted`. False if none fits."""
-        if room < max(2 * CHAINS, self.longest, self.steps / 200):
+        """Run a round of at most `room` steps, and about `wanted` at most. False if none fits."""
+        if room < max(2 * CHAINS, self.longest, self.steps / 100):
             return False
         first = min(_FIRST_ROUND, (self.steps + room) / 10)
         size = max(first, self.steps * (0.15 if self.searching else 0.3), CHAINS)
@@ -73,13 +85,16 @@ class Run:
         count = min((size / 1000) ** 0.4, size / (4 * self.longest + 10 * edges + 1), CHAINS)
         count = 2 ** int(np.log2(max(count, 1)))
         soft, each = int(size / count), CHAINS // count
-        hard = int(min(room / count, 2 * soft + (0 if self.searching else 2 * self.longest)))
+        hard = int(
+            min(room / count, 2 * soft + (0 if self.searching else 2 * min(self.longest, soft)))
+        )
         settled = self.steps > _SETTLED * max(edges, 1000) and not (self.whole or self.searching)
         return [
             Order(
                 self.job,
                 (self.seed, len(self.rounds), index),
-                self.chains[index * each : (index + 1) * each],
+                each,
+                self.chains and picked(self.chains, range(index * each, (index + 1) * each)),
                 self.known.cells.observations,
                 learning and len(self.known.cells) < _MOST_CELLS,
                 Rules(self.nodes, self.job.measure, learning, soft, hard),
@@ -91,7 +106,7 @@ class Run:
         ]
 
     def _record(self, reports: list[Report]) -> None:
-        self.chains = [chain for report in reports for chain in report.chains]
+        self.chains = joined([report.chains for report in reports])
         self.chain_nodes = np.concatenate([report.chain_nodes for report in reports])
         self.audit = reports[0].audit
         self.longest = max(report.longest for report in reports)
@@ -131,7 +146,7 @@ class Run:
         return True
 
     def _steer(self, room: float) -> None:
-        model = self.known.refit(self.chain_nodes, self.steps)
+        model = self.known.refit(self.steps)
         time_left = self.steps < min(room / 2, 1e6)
         looking = self.searching and not self.bounded and self.deepening and time_left
         self.searching = looking or not (model.rarity or self.whole)
@@ -144,15 +159,13 @@ class Run:
 
     def _enter_trap(self, model: Model) -> None:
         """If there is just one trap, then the long run is spent in it, however late that starts."""
-        labels = np.unique(model.traps[model.traps >= 0])
-        inside = model.traps[self.chain_nodes] >= 0
-        self.trapped_at = (self.trapped_at or self.steps) if len(labels) else 0
-        if len(labels) != 1 or inside.all() or self.steps < 4 * self.trapped_at:
+        self.trapped_at = (self.trapped_at or self.steps) if self.traps else 0
+        if self.traps != 1 or self.trapped or self.steps < 4 * self.trapped_at:
             return
-        states = dict(zip(self.chain_nodes.tolist(), self.chains, strict=True))
+        states = {node: picked(self.chains or {}, [at]) for at, node in enumerate(self.chain_nodes)}
         for node, state in (states | self.known.stranded).items():
             if model.traps[node] >= 0:
-                self.chains = [state] * CHAINS
+                self.chains = picked(state, [0] * CHAINS)
                 self.chain_nodes[:] = node
                 self.rounds = [replace(past, pilot=True) for past in self.rounds]
                 return

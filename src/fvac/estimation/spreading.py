@@ -8,8 +8,8 @@ from typing import Any
 
 from fvac.errors import FvacError
 from fvac.estimation.guide import plain_guide
-from fvac.estimation.repetition import Job, Order, repeat
-from fvac.particles.nested import Rules
+from fvac.estimation.repetition import Job
+from fvac.particles.nested import Rules, run_nested
 from fvac.runs.executors import core_count, local_processes, submit
 
 _PATIENCE = 1.0  # the seconds of Python simulation after which processes are worth starting
@@ -57,13 +57,18 @@ class Spreader(ExitStack):
         """A simulator that cannot be sent to them, or loaded there, stays here."""
         if self.pool is None and self.busy > _PATIENCE:
             self.pool = self.enter_context(local_processes(self.cores))
-            rules = Rules(plain_guide(), self.job.measure, False, 0, 0)
-            nothing = Order(self.job, (0,), [None], [], False, rules, 0)
             try:
-                self.warming = [submit(self.pool, repeat, nothing) for _ in range(self.cores)]
+                self.warming = [submit(self.pool, _warm_up, self.job) for _ in range(self.cores)]
             except FvacError:
                 return False
         return any(future.done() and not future.exception() for future in self.warming)
+
+
+def _warm_up(job: Job) -> None:
+    """Load the simulator and the compiled driver, and take no step."""
+    engine = job.new_engine(0)
+    engine.reserve(1)
+    run_nested(engine, 1, Rules(plain_guide(), job.measure, False, 0, 0), 0, job.check)
 
 
 def _remotely(executor: Any, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:

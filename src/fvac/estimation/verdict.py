@@ -67,9 +67,7 @@ def _not_reached(run: Run | OneSetRun) -> str:
 
 def _only_at_first(run: Run | OneSetRun, pooled: Pooled) -> Verdict:
     """What is measured was met early on, but never since."""
-    model = run.known.model if isinstance(run, Run) else None
-    gone = model is not None and len(set(model.traps[model.traps >= 0])) == 1
-    gone = gone and (model.traps[run.chain_nodes] >= 0).all()  # type: ignore[union-attr]
+    gone = isinstance(run, Run) and run.traps == 1 and run.trapped
     reason = None if gone else "Too few repetitions: it was met only early on. Allow more steps."
     if run.job.measure == ARRIVALS:
         return Verdict(math.inf, float(pooled.totals["y"].sum()) / 3, math.inf, 0.0, reason)

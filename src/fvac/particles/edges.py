@@ -63,4 +63,4 @@ def locate(edges: Edges, source: int, target: int) -> np.uint64:
 @hot
 def _list_all(edges: Edges, old: np.ndarray) -> None:
     for index in range(len(old)):
-        edges.entries[locate(edges, np.int64(old[index].source), old[index].target)] = old[index]
+        edges.entries[locate(edges, old[index].source + 0, old[index].target)] = old[index]

@@ -36,14 +36,16 @@ _PARTICLE = np.dtype(
         ("value", float),
         ("copies", np.int64),  # of a waiting particle: how many it stands for
         ("node", np.int64),
-        ("chain", np.int32),
+        ("chain", np.uint32),
         ("event", np.bool_),
+        ("home", np.bool_),  # whether it is in the base
     ],
     align=True,
 )
 _WIDTH = 64  # the most particles stepped together
 _HEAVY, _LIGHT = 1.5, 0.6  # the weights, as multiples of the aim, at which resampling starts
 _MOST_COPIES = 1e4
+_STEPS_PER_LINGERER = 10_000  # in a long run, the chains go on while a few particles are still out
 
 
 class Rules(NamedTuple):
@@ -55,15 +57,19 @@ class Rules(NamedTuple):
 
 
 _COUNTS = np.dtype(
-    [(name, np.int64) for name in ("active", "waiting", "free", "began", "longest", "done")]
+    [
+        (name, np.int64)
+        for name in ("active", "waiting", "free", "first", "began", "longest", "done")
+    ]
 )
 
 
 class _Swarm(NamedTuple):
     particles: np.ndarray  # by slot; the chains come first
     totals: np.ndarray
-    chains: np.ndarray  # these four list slots
+    chains: np.ndarray  # these five list slots
     active: np.ndarray
+    heavy: np.ndarray
     waiting: np.ndarray
     free: np.ndarray
     counts: np.ndarray  # one record of _COUNTS
@@ -110,10 +116,11 @@ def _new_swarm(engine: Engine, chains: int, rules: Rules) -> _Swarm:
     known = rules.nodes[np.minimum(particles["node"], len(rules.nodes) - 1)]
     particles["weight"], particles["value"] = known["aim"] == 1, known["value"]
     particles["chain"], particles["event"] = np.arange(chains), records["event"]
-    none, counts = np.zeros(0, np.int64), np.zeros(1, _COUNTS)
-    counts["began"] = engine.steps
-    active = np.zeros(_WIDTH, np.int64)
-    return _Swarm(particles, np.zeros(chains, TOTAL), np.arange(chains), active, none, none, counts)
+    none, counts = np.zeros(0, np.uint64), np.zeros(1, _COUNTS)
+    counts["first"] = counts["began"] = engine.steps
+    particles["aim"], (active, heavy) = 1, np.zeros((2, _WIDTH + chains), np.uint64)
+    totals, slots = np.zeros(chains, TOTAL), np.arange(chains, dtype=np.uint64)
+    return _Swarm(particles, totals, slots, active, heavy, none, none, counts)
 
 
 def _with_more_slots(engine: Engine, swarm: _Swarm) -> _Swarm:
@@ -129,95 +136,115 @@ def _with_more_slots(engine: Engine, swarm: _Swarm) -> _Swarm:
 
 @hot
 def _drive(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, pause: int) -> None:
-    """Step the particles or, when there are none, the chains. It pauses when short of room."""
+    """Step the particles or, when they are few, the chains. It pauses when short of room."""
     counts, chains = swarm.counts[0], len(swarm.chains)
+    few = min((rules.soft - counts.first) // _STEPS_PER_LINGERER, _WIDTH // 2)
     while (
         machine.steps[0] < pause
         and counts.free >= 2 * _WIDTH + chains
         and edges.size[0] + _WIDTH + chains <= len(edges.entries)
     ):
         _activate(machine, swarm)
-        branching, steps = counts.active > 0, machine.steps[0]
+        steps = machine.steps[0]
+        branching = counts.active > (few if steps < rules.soft else 0)
         batch = swarm.active[: counts.active] if branching else swarm.chains
         counts.longest = max(counts.longest, steps - counts.began)
         if steps + len(batch) > rules.hard or (steps >= rules.soft and not branching):
             counts.done = True
             return
-        if not branching:
-            counts.began = steps
         for slot in batch:
-            restarting = swarm.particles[np.uint64(slot)].node == RESTART
+            restarting = swarm.particles[slot].node == RESTART
             action = RESET if restarting else draw(machine, machine.choices, slot)
-            machine.slots[np.uint64(slot)].action = action
-        advance(machine, batch)
-        counts.active = 0
+            machine.slots[slot].action = action
+        advance(machine, batch.view(np.int64))
         for slot in batch:
-            in_base = _account(machine, swarm, rules, edges, np.uint64(slot))
-            if branching:
-                _keep_or_free(swarm, slot, not in_base and _resample(machine, swarm, slot))
-            else:
-                _hand_over(machine, swarm, slot, in_base)
+            _account(machine, swarm, rules, edges, slot)
+        if branching:
+            _resample(machine, swarm, 0)
+        else:
+            counts.began = steps
+            _hand_over(machine, swarm)
 
 
 @inline
-def _account(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, slot: np.uint64) -> bool:
-    """Credit the step that a slot has just taken. True if it led into the base."""
+def _account(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, slot: int) -> None:
+    """Credit the step that a slot has just taken."""
     record, particle = machine.slots[slot], swarm.particles[slot]
-    x, ended = record.reward, record.terminated | record.truncated
-    y = record.duration
+    x, y, ended = record.reward, record.duration, record.terminated | record.truncated
     if rules.measure == OCCUPANCY:
         x = record.duration * particle.event
     elif rules.measure == ARRIVALS:
         x, ended = 1.0 * (record.event != 0), ended | (record.event != 0)
     elif rules.measure != REWARD:
         y = record.tally if rules.measure == RATIO else 1.0 * ended
-    node = RESTART if ended else record.cell + FIRST_CELL
+    node, weight = RESTART if ended else record.cell + FIRST_CELL, particle.weight
     if rules.learning:
         edge = edges.entries[locate(edges, particle.node, node)]
-        share = 1.0 if slot < len(swarm.chains) else min(particle.weight / particle.aim, _HEAVY)
+        share = 1.0 if slot < len(swarm.chains) else min(weight / particle.aim, _HEAVY)
         edge.count += share
         edge.x += share * x
         edge.y += share * y
         edge.xx += share * x * x
         edge.xy += share * x * y
         edge.yy += share * y * y
-        edge.time += particle.weight * record.duration
-    guide = rules.nodes[np.uint64(min(node, len(rules.nodes) - 1))]
-    total = swarm.totals[np.uint64(particle.chain)]
-    total.x += particle.weight * x
-    total.y += particle.weight * y
-    total.size += particle.weight * abs(x)
+        edge.time += weight * record.duration
+    guide, drift = rules.nodes[np.uint64(min(node, len(rules.nodes) - 1))], 0.0
     if guide.aim:
-        total.drift += particle.weight * (guide.value - particle.value)
-        particle.aim, particle.value = guide.aim, guide.value
-    particle.node, particle.event = node, record.event != 0
-    return guide.aim == 1
+        drift, particle.aim, particle.value = guide.value - particle.value, guide.aim, guide.value
+    particle.node, particle.event, particle.home = node, record.event != 0, guide.aim == 1
+    total = swarm.totals[particle.chain]
+    total.x, total.y, total.size, total.drift = (
+        total.x + weight * x,
+        total.y + weight * y,
+        total.size + weight * abs(x),
+        total.drift + weight * drift,
+    )
 
 
 @inline
-def _resample(machine: Machine, swarm: _Swarm, slot: int) -> bool:
-    """Bring a particle's weight near its aim, and keep its mean. False if it is absorbed."""
-    particle = swarm.particles[np.uint64(slot)]
-    if particle.weight > _HEAVY * particle.aim:
+def _resample(machine: Machine, swarm: _Swarm, first: int) -> None:
+    """Bring the weights near their aims, from the `first` active particle on, and keep their means.
+
+    The light ones share a uniform number (systematic resampling). The first loop is written
+    without branches, which no processor could predict.
+    """
+    counts, point = swarm.counts[0], generator(machine).random()
+    kept, free, heavy = np.uint64(first), np.uint64(counts.free), np.uint64(0)
+    for slot in swarm.active[first : counts.active]:
+        particle = swarm.particles[slot]
+        ratio = particle.weight / particle.aim
+        light = (ratio < _LIGHT) & (not particle.home)
+        point += ratio * light
+        lucky = point >= 1
+        point -= lucky
+        alive = (lucky | (not light)) & (not particle.home)
+        particle.weight = max(particle.weight, particle.aim * light)
+        swarm.active[kept] = swarm.free[free] = swarm.heavy[heavy] = slot
+        kept, free = kept + np.uint64(alive), free + np.uint64(not alive)
+        heavy += np.uint64(alive & (ratio > _HEAVY))
+    counts.active, counts.free = kept, free
+    for slot in swarm.heavy[:heavy]:
+        particle = swarm.particles[slot]
         copies = int(min(particle.weight / particle.aim + 0.5, _MOST_COPIES))
         particle.weight /= copies
-        _put_aside(swarm, _clone(machine, swarm, slot), copies - 1)
-    elif particle.weight < _LIGHT * particle.aim:
-        if generator(machine).random() * particle.aim >= particle.weight:
-            return False
-        particle.weight = particle.aim
-    return True
+        twin = swarm.waiting[np.uint64(counts.waiting)] = _clone(machine, swarm, slot)
+        swarm.particles[twin].copies = copies - 1
+        counts.waiting += 1
 
 
 @inline
-def _hand_over(machine: Machine, swarm: _Swarm, chain: int, in_base: bool) -> None:
-    """Start a particle if the chain has left the base. Until it returns, it weighs nothing."""
-    particle = swarm.particles[np.uint64(chain)]
-    if particle.weight and not in_base:
-        particle.aim = particle.aim or 1.0
-        slot = _clone(machine, swarm, chain)
-        _keep_or_free(swarm, slot, _resample(machine, swarm, slot))
-    particle.weight = in_base
+def _hand_over(machine: Machine, swarm: _Swarm) -> None:
+    """Start a particle for each chain that left the base. Until it returns, it weighs nothing."""
+    counts = swarm.counts[0]
+    first = counts.active
+    for chain in swarm.chains:
+        particle = swarm.particles[chain]
+        if (particle.weight > 0) & (not particle.home):
+            swarm.active[np.uint64(counts.active)] = _clone(machine, swarm, chain)
+            counts.active += 1
+        particle.weight = particle.home
+    if counts.active > first:
+        _resample(machine, swarm, first)
 
 
 @inline
@@ -225,39 +252,22 @@ def _activate(machine: Machine, swarm: _Swarm) -> None:
     """Fill the batch with the particles put aside last, which keeps their number small."""
     counts = swarm.counts[0]
     while counts.waiting and counts.active < _WIDTH:
-        slot = swarm.waiting[counts.waiting - 1]
+        slot = swarm.waiting[np.uint64(counts.waiting - 1)]
         if swarm.particles[slot].copies > 1:
             swarm.particles[slot].copies -= 1
             slot = _clone(machine, swarm, slot)
         else:
             counts.waiting -= 1
-        _keep_or_free(swarm, slot, True)
+        swarm.active[np.uint64(counts.active)] = slot
+        counts.active += 1
 
 
 @inline
 def _clone(machine: Machine, swarm: _Swarm, slot: int) -> int:
     counts = swarm.counts[0]
     counts.free -= 1
-    twin = swarm.free[counts.free]
+    twin = swarm.free[np.uint64(counts.free)]
     copy(machine, slot, twin)
     swarm.particles[twin] = swarm.particles[slot]
     swarm.particles[twin].copies = 1
     return twin
-
-
-@inline
-def _put_aside(swarm: _Swarm, slot: int, copies: int) -> None:
-    counts = swarm.counts[0]
-    swarm.particles[slot].copies, swarm.waiting[counts.waiting] = copies, slot
-    counts.waiting += 1
-
-
-@inline
-def _keep_or_free(swarm: _Swarm, slot: int, alive: bool) -> None:
-    counts = swarm.counts[0]
-    if alive:
-        swarm.active[np.uint64(counts.active)] = slot
-        counts.active += 1
-    else:
-        swarm.free[np.uint64(counts.free)] = slot
-        counts.free += 1
