@@ -12,7 +12,7 @@ import numpy as np
 from fvac.exact.ordering import Pattern, arrange
 from fvac.exact.process import Graph
 from fvac.exact.wide import add, divide, multiply, narrow, widen
-from fvac.jit import hot, kernel
+from fvac.jit import hot, inline
 
 CHUNK = 20_000_000  # operations between two chances for Ctrl-C
 
@@ -93,7 +93,7 @@ class Elimination:
         return result
 
 
-@kernel
+@hot
 def _eliminate(
     first: np.ndarray, moves: Graph, pattern: Pattern, factors: Factors, row: Row, place: int
 ) -> int:
@@ -134,13 +134,13 @@ def _eliminate(
     return place
 
 
-@hot
+@inline
 def _add_multiple(totals: np.ndarray, factor: float, terms: np.ndarray) -> None:
     for index in range(len(terms)):
         totals[index] += factor * terms[index]
 
 
-@hot
+@inline
 def _store(place: int, leak: complex, pattern: Pattern, factors: Factors, row: Row) -> None:
     """Drop the row's self-loop, divide the rest by its sum, and clear it for the next."""
     near, far, _ = row
@@ -156,7 +156,7 @@ def _store(place: int, leak: complex, pattern: Pattern, factors: Factors, row: R
     factors.pivots[place], factors.leaks[place] = pivot, divide(leak, pivot) if pivot.real else 0j
 
 
-@kernel
+@hot
 def _total(
     blocks: np.ndarray,
     moves: Graph,
@@ -189,7 +189,7 @@ def _total(
             totals[place], amounts[place] = total, narrow(total)
 
 
-@kernel
+@hot
 def _visits(
     blocks: np.ndarray,
     moves: Graph,

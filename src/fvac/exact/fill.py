@@ -11,11 +11,11 @@ import numpy as np
 
 from fvac.errors import FvacError
 from fvac.exact.process import Graph
-from fvac.jit import hot, kernel
+from fvac.jit import hot, inline
 
 MAX_ENTRIES = 30_000_000  # about 1.2 GB of factors
 MAX_OPERATIONS = 100_000_000_000  # under a minute
-CHUNK = 1_000_000  # entries between two chances for Ctrl-C
+CHUNK = 100_000  # entries between two chances for Ctrl-C
 FREE, HELD, CLIQUE, MERGED = range(4)  # what a node is; held nodes go last in their block
 
 
@@ -70,7 +70,7 @@ def _require_room(cliques: np.ndarray, size: int) -> None:
         )
 
 
-@kernel
+@hot
 def _link(bounds: np.ndarray, targets: np.ndarray, blocks: np.ndarray, nodes: Nodes) -> None:
     """List each node's neighbours in its block, in either direction, once each."""
     _, starts, stops, links, _, marks, _ = nodes
@@ -99,7 +99,7 @@ def _link(bounds: np.ndarray, targets: np.ndarray, blocks: np.ndarray, nodes: No
             stops[node] = kept
 
 
-@kernel
+@hot
 def _order(
     blocks: np.ndarray,
     last: np.ndarray,
@@ -136,7 +136,7 @@ def _order(
     return step
 
 
-@hot
+@inline
 def _begin_block(first: int, stop: int, last: np.ndarray, nodes: Nodes, buckets: Buckets) -> None:
     """Sort nodes by degree. Hubs are held, since updating their lists would take quadratic time."""
     final, size = -1, stop - first
@@ -149,7 +149,7 @@ def _begin_block(first: int, stop: int, last: np.ndarray, nodes: Nodes, buckets:
         _insert(buckets, node, len(last) + degree)
 
 
-@hot
+@inline
 def _gather(
     pivot: int,
     step: int,
@@ -182,7 +182,7 @@ def _gather(
     return end
 
 
-@hot
+@inline
 def _count_outside(clique: np.ndarray, step: int, nodes: Nodes, bounds: np.ndarray) -> None:
     kinds, starts, stops, links, ranks, marks, outside = nodes
     for node in clique:
@@ -195,7 +195,7 @@ def _count_outside(clique: np.ndarray, step: int, nodes: Nodes, bounds: np.ndarr
                     outside[other] -= 1
 
 
-@hot
+@inline
 def _prune(node: int, pivot: int, step: int, nodes: Nodes) -> int:
     """Put the pivot's clique in place of the links that it covers; bound the other neighbours."""
     kinds, starts, stops, links, _, marks, outside = nodes
@@ -211,14 +211,14 @@ def _prune(node: int, pivot: int, step: int, nodes: Nodes) -> int:
     return others
 
 
-@hot
+@inline
 def _insert(buckets: Buckets, node: int, ring: int) -> None:
     following, preceding = buckets
     following[node], preceding[node] = following[ring], ring
     preceding[following[node]] = following[ring] = node
 
 
-@hot
+@inline
 def _remove(buckets: Buckets, node: int) -> None:
     following, preceding = buckets
     following[preceding[node]], preceding[following[node]] = following[node], preceding[node]

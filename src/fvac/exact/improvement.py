@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from fvac.exact.chains import LARGEST, SMALLEST, TOLERANCE, Sum
 from fvac.exact.process import Graph, Process
-from fvac.jit import hot, kernel
+from fvac.jit import hot, inline
 
 SWEEPS = 8  # updates per state in one improvement step
 
@@ -50,7 +50,7 @@ class Improver:
         return actions
 
 
-@hot
+@inline
 def _change(moves: Graph, values: Sum, gains: bool, state: int, row: int) -> tuple[float, float]:
     """The mean change of the values in a step, and its scale.
 
@@ -69,7 +69,7 @@ def _change(moves: Graph, values: Sum, gains: bool, state: int, row: int) -> tup
     return change, scale
 
 
-@kernel
+@hot
 def _advantages(moves: Graph, values: Sum, gains: bool, result: Sum) -> None:
     states, actions = result.values.shape
     for state in range(states):
@@ -79,7 +79,7 @@ def _advantages(moves: Graph, values: Sum, gains: bool, result: Sum) -> None:
             result.scales[state, action] += scale
 
 
-@kernel
+@hot
 def _improve(
     moves: Graph,
     source_bounds: np.ndarray,

@@ -10,7 +10,7 @@ import numpy as np
 
 from fvac.exact.fill import minimum_degree
 from fvac.exact.process import Graph
-from fvac.jit import kernel
+from fvac.jit import inline, kernel
 
 
 class Pattern(NamedTuple):
@@ -117,7 +117,7 @@ def _sort_pattern(
     _transpose(earlier_bounds, earlier, later_bounds.copy(), later)
 
 
-@kernel
+@inline
 def _transpose(bounds: np.ndarray, rows: np.ndarray, cursor: np.ndarray, out: np.ndarray) -> None:
     for place in range(len(bounds) - 1):
         for entry in range(bounds[place], bounds[place + 1]):

@@ -7,13 +7,13 @@ for `mantissa * BASE**exponent`. Numbers between 1e-150 and 1e150 have exponent 
 
 import math
 
-from fvac.jit import kernel
+from fvac.jit import inline
 
 BASE = 2.0**1000
 HIGH = 2.0**500
 
 
-@kernel
+@inline
 def widen(mantissa: float, exponent: float) -> complex:
     while 0 < abs(mantissa) < 1 / HIGH:
         mantissa, exponent = mantissa * BASE, exponent - 1
@@ -22,7 +22,7 @@ def widen(mantissa: float, exponent: float) -> complex:
     return complex(mantissa, exponent if mantissa else 0.0)
 
 
-@kernel
+@inline
 def narrow(number: complex) -> float:
     """The nearest float, which may be 0 or infinite."""
     value = number.real
@@ -31,7 +31,7 @@ def narrow(number: complex) -> float:
     return value
 
 
-@kernel
+@inline
 def add(first: complex, second: complex) -> complex:
     gap = first.imag - second.imag
     if gap == 0:
@@ -43,11 +43,11 @@ def add(first: complex, second: complex) -> complex:
     return widen(first.real + second.real / BASE, first.imag) if abs(gap) == 1 else first
 
 
-@kernel
+@inline
 def multiply(first: complex, second: complex) -> complex:
     return widen(first.real * second.real, first.imag + second.imag)
 
 
-@kernel
+@inline
 def divide(first: complex, second: complex) -> complex:
     return widen(first.real / second.real, first.imag - second.imag)
