@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+import random
 import types
 import weakref
 from typing import Any
@@ -16,6 +17,11 @@ from fvac.simulators.snapshots import VALUES
 HELP = "See 'Models that cannot be copied' in docs/copying.md, and examples/simpy_port.py."
 _ATOMS = frozenset({int, float, bool, str, type(None), np.int64, np.float64})
 _SHARED = (*VALUES, types.FunctionType, weakref.ref, property)
+_SEEDED: dict[type, Any] = {
+    random.Random: random.Random,
+    np.random.Generator: np.random.default_rng,
+    np.random.RandomState: lambda seed: np.random.RandomState(divmod(seed, 2**32)),
+}
 _treatments: dict[type, str] = {}
 
 
@@ -52,7 +58,7 @@ def _deep_copy(value: Any, rng: np.random.Generator | None) -> Any:
 
 
 class _NeedsDeepCopy(Exception):
-    """The value holds a generator, or an object that has its own way to be copied."""
+    """The value holds an unusual generator, or an object that has its own way to be copied."""
 
 
 class _Writer(pickle.Pickler):
@@ -75,6 +81,8 @@ class _Writer(pickle.Pickler):
             return NotImplemented
         if treatment == "array" and not value.dtype.hasobject:
             value = value.copy()
+        elif type(value) in _SEEDED and self.rng is not None and value is not self.rng:
+            value = _SEEDED[type(value)](int(self.rng.bit_generator.random_raw()))
         elif treatment != "share" and value is not self.rng:
             raise _NeedsDeepCopy
         self.shared.append(value)

@@ -109,37 +109,44 @@ class Simulator(Problem):
 
 
 class PythonBackend:
-    """States of any kind, each owned by one slot."""
+    """States of any kind. Copies share a state until one of them takes a step."""
 
     def __init__(self, simulator: Simulator, rng: np.random.Generator) -> None:
         self.simulator, self.rng, self.extra = simulator, rng, simulator.extra
-        self.states: dict[int, Any] = {}
+        self.held: dict[int, list[Any]] = {}  # a state, and how many slots hold it
 
     def reset(self, slot: int) -> Step:
-        self.states[slot] = state = self.simulator.first_state(self.rng)
+        self._hold(slot, [state := self.simulator.first_state(self.rng), 0])
         return self.simulator.observation(state), 0.0, 0.0, 0.0, False, False, None
 
     def advance(self, slot: int, action: int) -> Step:
-        simulator = self.simulator
-        result = simulator.step(self.states[slot], action, self.rng, *self.extra)
+        simulator, held = self.simulator, self.held[slot]
+        if held[1] > 1:
+            held[1] -= 1
+            held = self.held[slot] = [duplicate(held[0], self.rng), 1]
+        result = simulator.step(held[0], action, self.rng, *self.extra)
         if type(result) is not Outcome:
             raise FvacError(f"The step function must return fvac.outcome(...), not {result!r}.")
-        state, reward, duration, done, tally = result
-        self.states[slot] = state
-        seen = state if simulator.observe is None else simulator.observe(state)
+        held[0], reward, duration, done, tally = result
+        seen = held[0] if simulator.observe is None else simulator.observe(held[0])
         seen = seen if type(seen) is int else duplicate(seen)
         return seen, reward, duration, tally, done, False, None
 
     def copy(self, source: int, target: int) -> None:
-        state = self.states[source]
-        self.states[target] = state if type(state) is int else duplicate(state, self.rng)
+        self._hold(target, self.held[source])
 
     def save(self, slot: int) -> Any:
-        return duplicate(self.states[slot], self.rng)
+        return duplicate(self.held[slot][0], self.rng)
 
     def load(self, slot: int, state: Any) -> None:
-        self.states[slot] = duplicate(state, self.rng)
+        self._hold(slot, [duplicate(state, self.rng), 0])
 
     def generators(self, slot: int) -> list[Any]:
-        found = Walker().reachable([self.states[slot]], [id(self.rng)])
+        found = Walker().reachable([self.held[slot][0]], [id(self.rng)])
         return [value for value in found if is_generator(type(value))]
+
+    def _hold(self, slot: int, held: list[Any]) -> None:
+        if slot in self.held:
+            self.held[slot][1] -= 1
+        self.held[slot] = held
+        held[1] += 1

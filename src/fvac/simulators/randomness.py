@@ -48,7 +48,11 @@ def reseed(generators: Iterable[Any], rng: np.random.Generator) -> None:
         if hasattr(generator, "setstate"):
             generator.seed(seed)
         elif hasattr(generator, "set_state"):
-            generator.seed(divmod(seed, 2**32))
+            try:
+                generator.seed(divmod(seed, 2**32))
+            except TypeError:  # only the default bit generator can be seeded that way
+                bits = getattr(np.random, position(generator)["bit_generator"])(seed)
+                move(generator, position(np.random.RandomState(bits)))
         else:
             bits = getattr(generator, "bit_generator", generator)
             bits.state = type(bits)(seed).state

@@ -27,7 +27,7 @@ from fvac.simulators.randomness import GENERATORS
 Entry = tuple[Callable[[Any, Any], None], Any, Any]  # write(target, contents)
 Reader = Callable[[Any, list[Entry]], Iterable[Any]]  # adds entries, and returns the children
 
-VALUES = (
+VALUES: tuple[Any, ...] = (
     *(numbers.Number, str, bytes, types.NoneType, range, slice, frozenset, enum.Enum, type),
     *(np.bool_, np.datetime64, np.timedelta64, np.dtype, np.ufunc, re.Pattern, pathlib.PurePath),
     *(datetime.date, datetime.time, datetime.timedelta, types.ModuleType, types.CodeType),
@@ -40,8 +40,8 @@ _WORD = struct.calcsize("P")
 class Walker:
     """Finds the mutable objects under some roots. It passes over the types in `constant`."""
 
-    def __init__(self, constant: tuple[type, ...] = ()) -> None:
-        self.constant = (*VALUES, *GENERATORS, *constant)
+    def __init__(self, constant: tuple[Any, ...] = ()) -> None:
+        self.constant: tuple[Any, ...] = (*VALUES, *GENERATORS, *constant)
         self.leaves: set[type] = {int, float, bool, str, types.NoneType}
         self.readers: dict[type, Reader] = {dict: _read_dict, list: _read_list}
         self.opaque: dict[type, bool] = {}  # types with hidden insides: can they be copied?

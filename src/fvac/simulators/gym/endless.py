@@ -29,7 +29,7 @@ def never_ends(layer: Any) -> bool:
 def _is_false(flag: ast.expr, nodes: list[ast.AST], wrapper: bool) -> bool:
     if not isinstance(flag, ast.Name):
         return isinstance(flag, ast.Constant) and not flag.value
-    harmless = set()
+    harmless: set[ast.AST] = set()
     for node in nodes:
         for target in node.targets if isinstance(node, ast.Assign) else ():
             value = node.value  # type: ignore[attr-defined]

@@ -65,8 +65,8 @@ class Environment(Problem):
         self.inner, self.outer_limit = _peel(env)
         layers = _layers(self.inner)
         self.clocks, limits = _clocks(layers)
-        self.time_limit = min(self.outer_limit, *limits, math.inf)
-        self.time_limit = None if self.time_limit == math.inf else self.time_limit
+        limit = min([self.outer_limit, *limits])
+        self.time_limit = None if limit == math.inf else int(limit)
         self.sees_time = any(isinstance(layer, TimeAwareObservation) for layer in layers)
         endless = self.time_limit is None and all(map(never_ends, layers))
         declared = getattr(self.core, "fvac_objective", None) if self.time_limit is None else None
@@ -175,9 +175,10 @@ def _layers(env: Any) -> list[Any]:
     return [env, *_layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
 
 
-def _clocks(layers: list[Any]) -> tuple[list[tuple[Any, str]], list[int]]:
+def _clocks(layers: list[Any]) -> tuple[list[tuple[Any, str]], list[float]]:
     """The fields that count steps toward a time limit, and those limits."""
-    clocks, limits = [], []
+    clocks = []
+    limits: list[float] = []
     for layer in layers:
         if isinstance(layer, TimeLimit):
             clocks.append((layer, "_elapsed_steps"))

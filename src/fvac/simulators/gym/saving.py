@@ -6,6 +6,7 @@ import types
 from collections import Counter
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from gymnasium import Space
 
@@ -44,7 +45,8 @@ class Saved:
         return Saved, (None, self._bytes())
 
     def content_for(self, anchors: Anchors) -> Any:
-        return self.content if anchors is self.anchors else _Reader(self._bytes(), anchors).load()
+        at_home = self.anchors is not None and self.anchors["copier"] is anchors["copier"]
+        return self.content if at_home else _Reader(self._bytes(), anchors).load()
 
     def _bytes(self) -> bytes:
         if self.anchors is None:
@@ -57,7 +59,7 @@ class Saved:
         return file.getvalue()
 
 
-class _Writer(pickle.Pickler):
+class _Writer(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO, anchors: Anchors) -> None:
         super().__init__(file)
         self.names = {id(value): name for name, value in anchors.items() if value is not None}
@@ -70,7 +72,7 @@ class _Writer(pickle.Pickler):
         """Keep a view of an array a view."""
         base = value.base if type(value) is np.ndarray else None
         if type(base) is not np.ndarray or not base.flags.forc or base.dtype.hasobject:
-            return NotImplemented
+            return super().reducer_override(value)
         offset = value.ctypes.data - base.ctypes.data
         return np.ndarray, (value.shape, value.dtype, base, offset, value.strides)
 
