@@ -18,6 +18,7 @@ from fvac.policies.policy import Policy
 from fvac.simulators.spaces import Spaces
 
 _KINDS = {
+    "network": "fvac.policies.network:NetworkPolicy",
     "table": "fvac.policies.table:TablePolicy",
     "thresholds": "fvac.policies.thresholds:ThresholdPolicy",
 }
@@ -35,14 +36,17 @@ def save_policy(policy: Policy, path: str | PathLike[str]) -> None:
     write_file(Path(path), buffer.getvalue())
 
 
-def load_policy(path: str | PathLike[str], cell: Callable[[Any], Any] | None = None) -> Policy:
-    """Read a saved policy. One that was trained with `cell=` needs the same function again."""
+def load_policy(
+    path: str | PathLike[str], cell: Callable[[Any], Any] | None = None, network: Any = None
+) -> Policy:
+    """Read a saved policy. A table over your `cell=`, or your own `network=`, needs it again."""
     try:
         with np.load(path, allow_pickle=False) as file:
             arrays = dict(file)
         data = read_header(arrays.pop("header").item(), Path(path))
     except (OSError, ValueError, KeyError, EOFError, TypeError, BadZipFile) as error:
         raise FvacError(f"{path} is not a readable fvac policy: {error}") from error
-    policy = resolve_name(_KINDS[data["kind"]]).read(data, arrays, cell)
+    own = network if data["kind"] == "network" else cell
+    policy = resolve_name(_KINDS[data["kind"]]).read(data, arrays, own)
     policy.spaces = data["spaces"] and Spaces(**data["spaces"])
     return policy

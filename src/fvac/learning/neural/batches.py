@@ -1,0 +1,54 @@
+"""What one iteration's updates learn from."""
+
+import numpy as np
+
+from fvac.learning.neural.experience import Experience
+from fvac.learning.neural.returns import Returns
+from fvac.learning.neural.updates import Lessons, Paths
+
+_ROUNDS, _LENGTH, _PATHS, _LESSONS = 16, 16, 128, 64
+_RARE = 0.1  # of transitions; commoner rewards are left to the critic
+
+
+def draw_paths(experience: Experience, returns: Returns, rng: np.random.Generator) -> Paths:
+    numbers = experience.paths(_ROUNDS * _PATHS, _LENGTH, rng)
+    numbers = numbers.reshape(_LENGTH, _ROUNDS, _PATHS).swapaxes(0, 1)
+    rows = experience[numbers]
+    return Paths(
+        before=rows["before"],
+        allowed_before=rows["allowed_before"],
+        actions=rows["action"],
+        rewards=returns.rewards(rows).astype(np.float32),
+        discounts=returns.discounts(rows).astype(np.float32),
+        after=rows["after"],
+        allowed_after=rows["allowed_after"],
+        goes_on=rows["successor"] == np.roll(numbers, -1, axis=1),
+    )
+
+
+class Teacher:
+    """Keeps the ancestry of each rare reward that a search has found, for the actor to imitate."""
+
+    def __init__(self, experience: Experience) -> None:
+        self.experience = experience
+        self.numbers = np.zeros(0, int)  # of transitions, the latest found last
+        self.prizes = np.zeros(0)  # what each led to, in the simulator's own units
+
+    def collect(self, searched: np.ndarray, returns: Returns) -> None:
+        kept = self.numbers >= self.experience.oldest
+        numbers, prizes = [self.numbers[kept]], [self.prizes[kept]]
+        news = returns.rewards(self.experience[searched])
+        if np.count_nonzero(news > 0) <= _RARE * len(news):
+            for number, prize in zip(searched[news > 0], news[news > 0], strict=True):
+                numbers.append(np.array(self.experience.ancestry(number), int))
+                prizes.append(np.full(len(numbers[-1]), prize * returns.scale))
+        self.numbers, self.prizes = np.concatenate(numbers), np.concatenate(prizes)
+
+    def draw(self, rng: np.random.Generator) -> Lessons:
+        """Recent lessons are the likelier, since a better actor guided their searches."""
+        count = len(self.numbers)
+        ages = count * rng.random((_ROUNDS, _LENGTH, _LESSONS if count else 0)) ** 2
+        chosen = count - 1 - ages.astype(int)
+        rows = self.experience[self.numbers[chosen]]
+        weights = self.prizes[chosen] / self.prizes.max(initial=0)
+        return Lessons(rows["before"], rows["action"], weights.astype(np.float32))

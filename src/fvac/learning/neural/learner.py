@@ -1,0 +1,132 @@
+"""The neural actor-critic: particles gather, the network improves, and trials keep the best."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.lib.recfunctions import repack_fields
+
+from fvac.errors import FvacError
+from fvac.learning.contract import Task, read_settings
+from fvac.learning.neural import updates
+from fvac.learning.neural.batches import Teacher, draw_paths
+from fvac.learning.neural.particles import Particles
+from fvac.learning.neural.plane import survey
+from fvac.learning.neural.returns import Returns
+from fvac.learning.neural.swarm import Swarm
+from fvac.learning.neural.trials import Trials
+from fvac.policies.encoding import Encoding
+from fvac.policies.network import Network, NetworkPolicy, initial_weights, perceptron
+
+_FEWEST_STEPS, _GROWTH = 512, 1 / 64  # of an iteration; so updates grow as the steps' logarithm
+_WARM_UP = 8  # iterations of learning before the first trial
+_HORIZONS = 5  # the length of an episode that has no time limit
+_SAMPLE = 1000  # observations that the result keeps
+_LEAST_WITHOUT_BUDGET, _MOST_WITHOUT_BUDGET = 50_000, 1_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    network: Network = perceptron
+    restarts: bool = True  # without them, every particle runs plain episodes
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.restarts, bool):
+            raise FvacError(f"restarts must be True or False, not {self.restarts!r}.")
+
+
+class NeuralLearner:
+    def __init__(self, task: Task, **settings: Any) -> None:
+        self.task, self.settings = task, read_settings(Settings, settings)
+        if task.engine.cells.cell is None:
+            task.engine.cells.limit = _SAMPLE
+        self.particles = Particles(task)
+        self.swarm = Swarm(self.particles, self.settings.restarts)
+        self.trials = Trials(task, self.particles)
+        self.teacher = Teacher(self.particles.experience)
+        self.returns = Returns(discount=0.0, horizon=100)
+        self.seed = int(task.engine.rng.integers(2**31))
+        self.encoding = Encoding.fit(self.particles.example, self.particles.start[0][None])
+        self.scaled_at = 0  # the transitions so far when the encoding was last rescaled
+        self.state: updates.Learning | None = None  # until a reward tells actions apart
+        self.improvements = self.tried = 0  # so far, and at the last trial
+
+    def iterate(self) -> dict[str, Any] | None:
+        engine, trials = self.task.engine, self.trials
+        budget = self._budget()
+        if engine.steps >= budget:
+            return None
+        longest = engine.problem.time_limit or int(_HORIZONS * self.returns.horizon)
+        last_call = int(budget - 1.2 * trials.cost)
+        can_try = self.improvements >= max(_WARM_UP, self.tried + 1)
+        if can_try and (engine.steps >= last_call or trials.is_due()):
+            trials.hold(self._actor(averaged=True), budget, longest)
+            self.tried = self.improvements
+        else:
+            until = engine.steps + max(_FEWEST_STEPS, int(_GROWTH * engine.steps))
+            until = min(until, last_call if engine.steps < last_call else budget)
+            self.swarm.run(until, self.state and self._actor(averaged=False), longest)
+            self._improve()
+        archive = self.swarm.archive
+        return {
+            "score": trials.champion.score if trials.champion else np.nan,
+            "cells": len(archive.cells) if archive else 0,
+            "absorbed": archive.absorbing if archive else 0,
+        }
+
+    def policy(self) -> NetworkPolicy:
+        return self.trials.champion.policy if self.trials.champion else self._actor(averaged=True)
+
+    def notes(self) -> list[str]:
+        if self.state is None:
+            return ["No reward told one action from another, so the policy is arbitrary."]
+        if self.trials.champion is None:
+            return ["The steps ran out before the policy could be tried on whole episodes."]
+        return []
+
+    def details(self) -> dict[str, Any]:
+        rows = self.particles.experience.rows
+        if len(rows) == 0 or rows["after"].shape[1] != 2:
+            return {}
+        return {"plane": survey(rows["after"], self.policy(), self.returns)}
+
+    def _budget(self) -> int:
+        """Without one, stop once doubling the steps has brought no clear gain."""
+        if self.task.steps is not None:
+            return self.task.steps
+        wanted = 2 * self.trials.improved_at or _MOST_WITHOUT_BUDGET
+        return int(np.clip(wanted, _LEAST_WITHOUT_BUDGET, _MOST_WITHOUT_BUDGET))
+
+    def _improve(self) -> None:
+        experience, rng = self.particles.experience, self.task.engine.rng
+        if experience.count == 0:
+            return
+        rows = experience.rows
+        outcomes = repack_fields(rows[["reward", "duration", "terminated", "depth"]])
+        self.returns = Returns.fit(self.task, outcomes)
+        searched, self.swarm.searched = self.swarm.searched, []
+        self.teacher.collect(np.array(searched, int), self.returns)
+        if self.state is None:
+            if not self.returns.rewards(outcomes).any():
+                return
+            self.encoding = Encoding.fit(self.particles.example, rows["after"])
+            self.state = updates.begin(self._initial_weights())
+        elif experience.count > 1.2 * self.scaled_at:
+            self.encoding = self.encoding.rescaled(rows["after"][:: 1 + len(rows) // 20_000])
+            self.scaled_at = experience.count
+        data = draw_paths(experience, self.returns, rng), self.teacher.draw(rng)
+        network, bounds = self.settings.network, self.returns.bounds(outcomes)
+        self.state = updates.improve(network, self.state, self.encoding, bounds, data)
+        self.improvements += 1
+
+    def _initial_weights(self) -> Any:
+        actions, inputs = self.task.engine.actions, len(self.encoding.sources)
+        return initial_weights(self.settings.network, actions, inputs, self.seed)
+
+    def _actor(self, averaged: bool) -> NetworkPolicy:
+        if self.state is None:
+            weights = self._initial_weights()
+        else:
+            weights = self.state.average if averaged else self.state.weights
+        network, problem = self.settings.network, self.task.engine.problem
+        return NetworkPolicy(network, weights, self.encoding, problem.actions, problem.allowed)
