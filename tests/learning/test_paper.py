@@ -58,9 +58,9 @@ def test_every_step_is_counted_and_the_budget_holds(budget, method):
         return fvac.outcome(state + action, reward=action, done=state + action == 3)
 
     problem = fvac.Simulator(start, step, 2, states=4)
-    training = fvac.train(problem, budget, method=method)
+    training = fvac.train(problem, budget, method=method, check=False)
     assert budget - 2 <= training.steps <= budget
-    assert 0 <= len(calls) - training.steps - getattr(training, "check_steps", 0) <= 1
+    assert 0 <= len(calls) - training.steps <= 1
 
 
 def test_forbidden_actions_are_never_taken():

@@ -59,36 +59,36 @@ def test_a_finished_run_takes_a_larger_budget(tmp_path, method):
     assert 8990 < longer.steps <= 9000
 
 
+# Each line of input forks a run that saves after every iteration, and says when it has done one.
 KILLED = """
-import sys, time, fvac
+import os, sys, time, fvac
 from fvac.runs import checkpoints
 checkpoints._LEAST_GAP = checkpoints._GAP_PER_COST = 0
-fvac.train("routing", 100)
+fvac.train("routing", 3000, out=sys.argv[1] + "-warm")
 while sys.stdin.readline():
-    if (child := __import__("os").fork()) == 0:
-        fvac.train("routing", 30_000, out=sys.argv[1], resume=True)
+    if (child := os.fork()) == 0:
+        announcements = iter([os.getpid()])
+        announce = lambda *_: [print(number, flush=True) for number in announcements]
+        fvac.train("routing", 30_000, out=sys.argv[1], resume=True, callback=announce)
+        announce()
         time.sleep(60)
-    print(child, flush=True)
-    __import__("os").waitpid(child, 0)
-    print("ended", flush=True)
+    os.waitpid(child, 0)
 """
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="forking spares 20 start-ups")
 def test_twenty_kills_at_random_moments_change_nothing(tmp_path):
-    whole = fvac.train("routing", 30_000)
+    whole, folder, seen = fvac.train("routing", 30_000), tmp_path / "run", set()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    seen = set()
-    with subprocess.Popen([sys.executable, "-c", KILLED, tmp_path], **pipes) as parent:
-        for delay in np.random.default_rng(0).uniform(0, 0.12, 20):
+    with subprocess.Popen([sys.executable, "-c", KILLED, folder], **pipes) as parent:
+        for delay in np.random.default_rng(0).uniform(0, 0.04, 20):
             parent.stdin.write("\n")
             child = int(parent.stdout.readline())
             time.sleep(delay)
             os.kill(child, signal.SIGKILL)
-            parent.stdout.readline()
-            seen.add(contents(tmp_path).get(tmp_path / "history.csv"))
+            seen.update(path.stat().st_size for path in folder.glob("history.csv"))
     assert len(seen) > 2
-    assert same(fvac.train("routing", 30_000, out=tmp_path, resume=True), whole)
+    assert same(fvac.train("routing", 30_000, out=folder, resume=True), whole)
 
 
 @pytest.fixture

@@ -36,6 +36,7 @@ def compare(
     from fvac.experiments.spec import read_spec
     from fvac.runs.executors import cluster
 
+    arguments: dict[str, Any]
     if not problem.lower().endswith(".toml"):
         arguments = {"problem": common.open_problem(problem, parameters)}
     elif parameters:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fvac.checking.audit import spendable
 from fvac.checking.check import Check
 from fvac.files import write_csv, write_json
 from fvac.learning.contract import Learner, Task
@@ -41,12 +42,18 @@ class TrainingRun:
     check: Check
     history: list[dict[str, Any]] = field(default_factory=list)
     seconds: float = 0.0
+    spent: list[int | None] = field(default_factory=list)  # the budgets that it has finished
 
-    def iterate(self) -> bool:
+    def iterate(self, budget: int | None) -> bool:
+        if budget in self.spent:
+            return False
         began = time.perf_counter()
+        self.task.steps = spendable(self.task.engine.audit, budget)
         row = self.learner.iterate()
         self.seconds += time.perf_counter() - began
-        if row is not None:
+        if row is None:
+            self.spent.append(budget)
+        else:
             number, steps = len(self.history) + 1, self.task.engine.steps
             taken = steps - (self.history[-1]["steps"] if self.history else 0)
             self.history.append({"iteration": number, "steps": steps, "taken": taken, **row})

@@ -79,8 +79,7 @@ def train(
         )
 
         def advance(run: TrainingRun) -> bool:
-            run.task.steps = spendable(run.task.engine.audit, budget)
-            going = run.iterate()
+            going = run.iterate(budget)
             if going and callback is not None:
                 problem.release()
                 callback(run.history[-1], run.learner)

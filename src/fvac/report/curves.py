@@ -84,7 +84,7 @@ def visits_figure(cells: list[Any], visits: list[float]) -> Figure:
         if all(isinstance(cell, list) and len(cell) == 2 and _numbers(cell) for cell in cells):
             first, second = np.array(cells, float).T
             size = min(150, 20_000 / max(len(set(first)), len(set(second))) ** 2)
-            dots = axes.scatter(first, second, size, np.maximum(counts, 0.5), "s", norm=LogNorm())
+            dots = axes.scatter(first, second, size, np.maximum(counts, 0.5), marker="s", norm=LogNorm())
             figure.colorbar(dots, label="steps from the cell")
             axes.set(xlabel="first coordinate", ylabel="second coordinate")
         else:

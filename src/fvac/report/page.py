@@ -29,7 +29,7 @@ _PAGE = """<!doctype html>
 <link rel="icon" href="data:,">
 <title>{title}</title>
 <style>
-body {{ font: 16px/1.5 system-ui, sans-serif; max-width: 58rem; margin: 2rem auto; padding: 0 1rem }}
+body {{ font: 16px/1.5 sans-serif; max-width: 58rem; margin: 2rem auto; padding: 0 1rem }}
 h2 {{ margin-top: 2rem; border-bottom: 1px solid #ddd }}
 th, td {{ text-align: left; vertical-align: top; padding: .1rem 1.2rem .1rem 0 }}
 pre {{ background: #f5f5f5; padding: .8rem; overflow-x: auto; line-height: 1.25 }}

@@ -57,7 +57,7 @@ class Simulator(Problem):
         self.actions, self.allowed, self.states = actions, allowed, states
         self.parameters = None if parameters is None else np.array(parameters, float).ravel()
         self.objective, self.event, self.name = objective, event, name
-        self.fully_observed = observe is None
+        self.fully_observed, self._twin_is_safe = observe is None, False
 
     @property
     def compiled(self) -> bool:
@@ -72,11 +72,13 @@ class Simulator(Problem):
 
     @property
     def copies_are_safe(self) -> bool:  # type: ignore[override]
-        return self.compiled and self.step.__module__.startswith("fvac.")
+        """A built-in's are, and so are those of any compiled model of rates."""
+        return self.step.__module__.startswith("fvac.") if self.compiled else self._twin_is_safe
 
     def interpreted(self) -> Self:
         """The same simulator in plain Python, for debugging."""
         twin = copy.copy(self)
+        twin._twin_is_safe = self.copies_are_safe
         for name in ("start", "step", "observe"):
             setattr(twin, name, getattr(getattr(self, name), "py_func", getattr(self, name)))
         return twin
