@@ -87,6 +87,7 @@ def print_estimate(result: Any, as_json: bool) -> None:
     if as_json:
         common.print_json(fields | ({"distribution": rows} if rows else {}))
         return
+    fields |= dict(zip(("value", "low", "high"), result.rounded(), strict=True))
     if not result.reached:
         fields |= {"value": "not reached", "low": None, "high": None, "rel_error": None}
     common.print_fields(fields | {"check_steps": result.check_steps or None})

@@ -15,6 +15,8 @@ _FEW = 3  # the most real coordinates that a grid takes in beside whole ones
 
 
 def numbers(observation: Any) -> list[float]:
+    if type(observation) is float:
+        return [observation]
     if type(observation) is tuple and {int, float}.issuperset(map(type, observation)):
         return list(observation)
     return [leaf for leaf in leaves(observation) if isinstance(leaf, int | float)]
@@ -81,7 +83,9 @@ def candidates(sample: list[Any]) -> list[Callable[[Any], Any]]:
     indices = np.flatnonzero(kept).tolist()
     found: list[Callable[[Any], Any]] = []
     if not counts.all():
-        found.append(Bins({at: _scale(table[:, at])[2] for at in indices}))
+        fineness = {1: 4, 2: 2}.get(len(indices), 1)  # bins to a standard deviation
+        widths = {at: _scale(table[:, at])[2] / (1 if whole[at] else fineness) for at in indices}
+        found.append(Bins(widths))
     if len(indices) > 1:
         scales = [(at, *_scale(table[:, at])) for at in indices]
         found.append(Extreme([*scales, (-1, *_scale(table[:, kept].sum(axis=1)))]))

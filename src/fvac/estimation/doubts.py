@@ -3,10 +3,11 @@
 import numpy as np
 
 from fvac.estimation.interval import Pooled
-from fvac.estimation.run import Run
+from fvac.estimation.run import CHAINS, Run
 
 _MORE = "Allow more steps."
 _WIDEST = 0.3  # the largest relative standard error that is itself estimated well enough
+_MEMORIES = 5  # how many times each chain must have had the time to forget where it was
 _FEWEST = 12  # chains that must have met the event or a reward
 
 
@@ -55,6 +56,8 @@ def about_run(run: Run, pooled: Pooled) -> str | None:
             "The surviving weight stopped decaying: particles reached states that they did not "
             "come back from in time. Allow more steps, or ask for the time to the event."
         )
+    if pooled.error > 1e-3 * pooled.scale and below < _MEMORIES * CHAINS * model.memory:
+        return f"The repetitions are too short for a model that mixes this slowly. {_MORE}"
     if abs(model.gain - pooled.value) > 5 * pooled.error + pooled.scale:
         return (
             f"The repetitions disagree with the transitions seen, some of them only lately. {_MORE}"

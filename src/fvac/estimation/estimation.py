@@ -39,11 +39,16 @@ class Estimate(Verdict, Result):
         names = "problem", "quantity", "method", *_ROW, "reason", "steps", "check_steps", "seconds"
         return {name: getattr(self, name) for name in (*names, "notes")}
 
+    def rounded(self) -> list[str]:
+        """The value and its bounds, with the digits that tell them apart."""
+        digits = 2 + round(-math.log10(self.rel_error)) if 1e-12 < self.rel_error < 0.01 else 4
+        return [f"{number:.{digits}g}" for number in (self.value, self.low, self.high)]
+
     def __str__(self) -> str:
         if not self.reached:
             return str(self.reason)
-        text = f"{self.value:.4g} (95% interval {self.low:.4g} to {self.high:.4g}"
-        text += f", {self.steps:,} steps)"
+        value, low, high = self.rounded()
+        text = f"{value} (95% interval {low} to {high}, {self.steps:,} steps)"
         return text if self.reliable else f"{text}. Not reliable. {self.reason}"
 
 

@@ -141,7 +141,7 @@ class Run:
         self.job = self.job.with_cell(self.coarser.pop(0))
         self.known = Knowledge(Cells(self.job.cell))
         self.nodes, self.searching = guide.plain_guide(), self.nested
-        self.chain_nodes[:], self.longest = 0, 0
+        self.chains, self.chain_nodes[:], self.longest = None, 0, 0
         self.rounds = [replace(past, pilot=True, times=None) for past in self.rounds]
         return True
 
