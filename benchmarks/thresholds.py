@@ -50,7 +50,7 @@ def main():
     parser.add_argument("--steps", type=float, default=5e6)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
-    print("| Problem | Method | Solved | Median steps | Median cost / best thresholds' | Seconds |")
+    print("| Problem | Method | Solved | Median steps | Median cost ratio | CPU seconds |")
     print("|---|---|---|---|---|---|")
     for method, (label, (name, parameters)) in product(options.methods, PROBLEMS.items()):
         problem = fvac.problem(name, **parameters)
