@@ -38,7 +38,7 @@ def busy_lines(simulation):
     return simulation.nodes[1].number_of_individuals
 
 
-# Poisson arrivals see time averages: the share of calls lost is the share of time with no free line.
+# Poisson arrivals see time averages: the share of calls lost is the share of time spent full.
 exchange = fvac.Simulator(start, step, observe=busy_lines, event=lambda busy: busy == LINES)
 
 

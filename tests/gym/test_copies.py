@@ -326,9 +326,9 @@ def draw_own(env):
     return int(env.rng.random() * 10_000)
 
 
-def holding(rng):
+def holding(rng, **more):
     env = counter(Counter.begin, draw_own)
-    env.rng = rng
+    vars(env).update(more, rng=rng)
     return env
 
 
@@ -353,6 +353,8 @@ RANDOM = {
     "global numpy": lambda: counter(seed_globally, lambda env: np.random.randint(10_000)),  # noqa: NPY002
     "module": lambda: counter(Counter.begin, lambda env: _MODULE_RNG.integers(10_000)),
     "space": lambda: counter(Counter.begin, lambda env: env.observation_space.sample()),
+    "in a full copy": lambda: holding(random.Random(0), numbers=iter(range(9))),
+    "one of two": lambda: holding(random.Random(0), other=random.Random(0)),
     "in a hook": lambda: whole_dict(holding(np.random.default_rng(0))),
 }
 

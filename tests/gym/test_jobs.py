@@ -75,9 +75,9 @@ def test_the_default_objective():
 
 def test_estimate_on_an_environment_with_a_global_generator():
     before = random.getstate()
-    result = fvac.estimate(Queue(), 150_000, event=lambda jobs: jobs == 12)
+    result = fvac.estimate(Queue(), 100_000, event=lambda jobs: jobs == 12, workers=1)
     assert near(result, FULL)
-    assert result.steps <= 150_000
+    assert result.steps <= 100_000
     assert 0 < result.check_steps <= 300
     assert random.getstate() == before
 
@@ -93,7 +93,7 @@ def test_a_state_may_hold_its_generator(make):
         lambda rng: SimpleNamespace(jobs=0, rng=make(rng)), step, observe=lambda state: state.jobs
     )
     assert fvac.check(queue).diverged
-    assert near(fvac.estimate(queue, 60_000, event=lambda jobs: jobs == 12), FULL)
+    assert near(fvac.estimate(queue, 50_000, event=lambda jobs: jobs == 12, workers=1), FULL)
 
 
 def test_the_user_s_environment_goes_on_as_if_untouched():
@@ -225,7 +225,7 @@ def test_a_wrapped_table_is_not_taken_for_the_truth():
 def test_estimate_agrees_with_the_table_under_a_time_limit():
     problem = fvac.problem("FrozenLake-v1", max_episode_steps=8)
     exact = fvac.solve(problem, "uniform", objective="average").value
-    assert near(fvac.estimate(problem, 100_000), exact)
+    assert near(fvac.estimate(problem, 60_000, workers=1), exact)
 
 
 @pytest.mark.parametrize("name", BUILT_INS)

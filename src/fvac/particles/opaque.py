@@ -54,17 +54,18 @@ class OpaqueSlots:
             latest[slot] = observation, depth
             known = len(cells.keys)
             cell = cells.number(observation)
-            flags = 0 if event is None else int(event(observation))
+            happened = 0 if event is None else int(event(observation))
             _write_record(
                 self._records, slot * _SIZE,
-                action, reward, duration, tally, terminated, truncated, flags, cell,
+                action, reward, duration, tally, terminated, truncated, happened, cell,
             )  # fmt: skip
             if cell == known and _holds_nan(cells.keys[cell]):
                 raise FvacError(f"The simulator gave an observation with NaN: {observation!r}.")
             if audit is not None and (depth >= audit.depth or cell >= audit.cells):
                 audit.replay(engine, slot, step, depth)
             if ruled or mask is not None or self.choices:
-                key = self._key(observation if ruled else None, mask, terminated)
+                flags = mask.tobytes() if type(mask) is np.ndarray else hashable(mask)
+                key = flags, terminated, ruled and _key(observation)
                 if (row := self.choices.get(key)) is None:
                     unknown.append((slot, mask, key))
                 else:
@@ -82,14 +83,6 @@ class OpaqueSlots:
             reseed([*engine.problem.generators, *self.backend.generators(slot)], engine.rng)
         return step
 
-    @staticmethod
-    def _key(observation: Any, mask: Any, terminated: bool) -> Any:
-        flags = mask.tobytes() if type(mask) is np.ndarray else hashable(mask)
-        try:
-            return (observation is not None and hashable(observation), flags, terminated)
-        except FvacError:  # only a cell function can read this observation
-            return object()
-
     def _label(self, batch: tuple[int, ...], masks: tuple[Any, ...], keys: tuple[Any, ...]) -> None:
         observations = [self.latest[slot][0] for slot in batch]
         self.engine.label_choices(list(batch), observations, list(masks))
@@ -97,6 +90,13 @@ class OpaqueSlots:
             self.choices.clear()
         for slot, key in zip(batch, keys, strict=True):
             self.choices[key] = self.engine.choices[slot].tobytes()
+
+
+def _key(observation: Any) -> Any:
+    try:
+        return hashable(observation)
+    except FvacError:  # only a cell function can read it
+        return object()
 
 
 def _holds_nan(key: Any) -> bool:

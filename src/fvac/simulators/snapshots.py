@@ -33,6 +33,7 @@ VALUES: tuple[Any, ...] = (
     *(datetime.date, datetime.time, datetime.timedelta, types.ModuleType, types.CodeType),
     *(logging.Logger, io.TextIOWrapper),
 )
+_ATOMS: set[type] = {int, float, bool, str, types.NoneType}
 _STATELESS_PACKAGES = {"pygame", "pyglet", "matplotlib", "PIL", "tqdm", "rich", "numba"}
 _WORD = struct.calcsize("P")
 
@@ -42,14 +43,14 @@ class Walker:
 
     def __init__(self, constant: tuple[Any, ...] = ()) -> None:
         self.constant: tuple[Any, ...] = (*VALUES, *GENERATORS, *constant)
-        self.leaves: set[type] = {int, float, bool, str, types.NoneType}
+        self.leaves = set(_ATOMS)
         self.readers: dict[type, Reader] = {dict: _read_dict, list: _read_list}
         self.opaque: dict[type, bool] = {}  # types with hidden insides: can they be copied?
 
-    def walk(self, found: list[Any], seen: set[int]) -> list[Entry]:
+    def walk(self, found: list[Any], seen: set[int], thorough: bool = False) -> list[Entry]:
         """The snapshot of the objects in `found`, which grows. `seen` holds the ids to skip."""
         entries: list[Entry] = []
-        leaves, readers = self.leaves, self.readers
+        leaves, readers = _ATOMS if thorough else self.leaves, self.readers
         for value in found:
             read = readers.get(type(value)) or self._meet(value)
             for child in read(value, entries):
@@ -60,9 +61,8 @@ class Walker:
 
     def reachable(self, roots: list[Any], skipped: Iterable[int] = ()) -> list[Any]:
         """The roots and all under them, leaves included, in a fixed order."""
-        thorough, found = copy.copy(self), list(roots)
-        thorough.leaves = {int, float, bool, str, types.NoneType}
-        thorough.walk(found, {*map(id, roots), *skipped})
+        found = list(roots)
+        self.walk(found, {*map(id, roots), *skipped}, thorough=True)
         return found
 
     def _meet(self, value: Any) -> Reader:

@@ -45,7 +45,7 @@ class Spaces:
     def mask(self, mask: Any) -> Any:
         """One flag for each number, from that or from the masks of an action's parts."""
         if type(self.start) is int:
-            return mask
+            return mask.copy() if type(mask) is np.ndarray else list(mask)
         sizes = np.ravel(self.sizes)
         flags = _flat(mask)
         if len(flags) == sizes.sum():

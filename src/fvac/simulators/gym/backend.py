@@ -24,6 +24,7 @@ class EnvironmentBackend:
         self.live: int | None = None  # the slot whose state the environment has
         self._step, self._keep, self._take = problem.inner.step, problem.keep, problem.copier.take
         self._action, self._limit = problem.spaces.action, problem.outer_limit
+        self._mask = problem.spaces.mask
         self._anchors = {**problem.anchors, "rng": rng}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -45,7 +46,8 @@ class EnvironmentBackend:
         except Exception as error:
             raise self._failure("A reset", error) from error
         self.problem.core._np_random = self.rng
-        return observation, 0.0, 0.0, 0.0, False, False, self._mask(info)
+        mask = info.get("action_mask")
+        return observation, 0.0, 0.0, 0.0, False, False, None if mask is None else self._mask(mask)
 
     def advance(self, slot: int, action: int) -> Step:
         if slot != self.live:
@@ -58,7 +60,8 @@ class EnvironmentBackend:
             truncated = not terminated and (bool(truncated) or elapsed >= self._limit)
         except Exception as error:
             raise self._failure(f"A step with action {self._action(action)}", error) from error
-        mask = self._mask(info) if "action_mask" in info else None
+        if (mask := info.get("action_mask")) is not None:
+            mask = self._mask(mask)
         duration, tally = info.get("step_duration", 1.0), info.get("step_tally", 0.0)
         return observation, reward, duration, tally, bool(terminated), truncated, mask
 
@@ -106,10 +109,6 @@ class EnvironmentBackend:
                     setattr(layer, name, 0)
         problem.core._np_random = self.rng
         self.live = slot
-
-    def _mask(self, info: dict[str, Any]) -> Any:
-        mask = info.get("action_mask")
-        return None if mask is None else self.problem.spaces.mask(mask)
 
     def _failure(self, what: str, error: Exception) -> FvacError:
         return FvacError(f"{what} of {self.problem.name} failed: {type(error).__name__}: {error}")

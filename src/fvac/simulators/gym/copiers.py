@@ -1,7 +1,6 @@
 """Ways to take and restore the state of an environment and its wrappers."""
 
 import copy
-import pickle
 import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -14,7 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from fvac.errors import FvacError
 from fvac.simulators.copies import HELP, duplicate
-from fvac.simulators.gym.bulk import Bulk, find_bulk
+from fvac.simulators.gym.bulk import Bulk, Version, find_bulk
 from fvac.simulators.gym.spaces import parts
 from fvac.simulators.randomness import is_generator
 from fvac.simulators.snapshots import Entry, Walker, restore, write_fields
@@ -61,13 +60,18 @@ class Copier:
         self._spare = np.random.default_rng(0)
         self.bulk: list[Bulk] = []
         self._settle()
+        versions = {
+            place: Version(value, Walker(self.walker.constant), self._fixed)
+            for place, value in self.constants.items()
+            if not place[1].startswith("_") or place[1] in constants
+        }
+        self._originals = {place: version for place, version in versions.items() if version.plain}
         self.bulk = find_bulk(self.roots, self.walker, self._fixed)
         self._settle()
 
     def _settle(self) -> None:
         self._fixed = {*map(id, self.layers), *map(id, self.constants.values())}
         self._skipped = self._fixed | {id(bulk.root) for bulk in self.bulk}
-        self._fingerprints = self._fingerprint()
 
     @property
     def method(self) -> str:
@@ -113,8 +117,8 @@ class Copier:
         return self.surveyor.reachable(self.layers, self._skipped)
 
     def changed_constants(self) -> list[str]:
-        now = self._fingerprint()
-        return [place[1] for place in now if now[place] != self._fingerprints[place]]
+        watched = self.constants.keys() & self._originals
+        return sorted(place[1] for place in watched if not self._originals[place].holds())
 
     def copy_more(self) -> bool:
         """Copy the constants that changed, or else everything. False if it does already."""
@@ -124,13 +128,6 @@ class Copier:
             return True
         was_full, self.full = self.full, True
         return not was_full
-
-    def _fingerprint(self) -> dict[tuple[int, str], int]:
-        return {
-            place: hash(pickle.dumps(value))
-            for place, value in self.constants.items()
-            if not place[1].startswith("_")
-        }
 
     def _full_copy(self) -> tuple[list[dict[str, Any]], list[Any]]:
         """The layers' fields, and the objects in them that all copies share."""
