@@ -1,7 +1,7 @@
 """A blocking probability below 1e-8 from a Ciw model, checked against Erlang's loss formula.
 
-Calls arrive at rate 1 at 11 lines, and last a gamma-distributed time with mean 1. Ciw would lose
-about one call in a hundred million.
+Calls arrive at rate 1 at 11 lines, and last a gamma-distributed time with mean 1. About one call
+in a hundred million is lost. The run takes a few minutes, most of them in copying Ciw's objects.
 
     python examples/ciw_blocking.py
 """
@@ -49,7 +49,8 @@ def erlang_loss():
 
 
 if __name__ == "__main__":
-    result = fvac.estimate(exchange, rel_error=0.2)
+    result = fvac.estimate(exchange, rel_error=0.25)
     print(f"estimate {result.value:.3g}, 95% interval {result.low:.3g} to {result.high:.3g}")
     print(f"exact    {erlang_loss():.3g}")
     print(f"steps    {result.steps:,}")
+    print(f"reliable {result.reliable}")

@@ -2,8 +2,10 @@
 
 import itertools
 import random
+import sqlite3
 import threading
 from collections import deque
+from contextlib import closing
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -217,8 +219,16 @@ def test_a_python_generator_is_refused():
     def begin(env):
         env.numbers = (number for number in itertools.count(1))
 
-    with pytest.raises(fvac.FvacError, match=r"Python generator.*simpy_port"):
+    with pytest.raises(fvac.FvacError, match=r"numbers holds a generator.*simpy_port"):
         fvac.check(counter(begin, lambda env: next(env.numbers)))
+
+
+def test_a_handle_that_cannot_be_copied_must_be_declared():
+    env = Counter()
+    with closing(sqlite3.connect(":memory:")) as env.tables:
+        with pytest.raises(fvac.FvacError, match=r"constants=\['tables'\]"):
+            fvac.check(env)
+        assert fvac.check(fvac.Environment(env, constants=["tables"])).replays
 
 
 def test_a_field_that_changes_only_late_is_copied():
@@ -268,6 +278,19 @@ def test_constructor_arguments_and_later_settings_are_kept():
     engine = started(env)
     engine.copy([0], [1])
     assert run(engine, 1, 2, action=2)["reward"].tolist() == [0, 7]
+
+
+def test_declared_constants_are_skipped_but_watched():
+    env = Counter()
+    env.prices = np.zeros(100_000)
+    assert "constants=['prices']" in fvac.check(env).notes[0]
+    assert fvac.check(fvac.Environment(env, constants=["prices"])).notes == ()
+    wrongly = fvac.Environment(InLargeTable(), constants=["table", "image"])
+    fvac.check(wrongly)
+    engine = started(wrongly)
+    engine.copy([0], [1])
+    engine.advance([0, 0, 1], 0)
+    assert engine.observations([0, 1]) == [2, 1]
 
 
 def test_a_table_that_a_wrapper_changes_stops_being_constant():

@@ -56,6 +56,8 @@ def checked(problem: Problem, wanted: bool = True, always: bool = False) -> Iter
             problem.release()
             with seeded(list(problem.generators), 0):
                 yield result
+            for name in problem.changed_constants():
+                raise unfaithful(problem, f"{name} was taken to be constant, but it changed")
     finally:
         problem.generators, problem.reseeds = outer
         problem.release()
@@ -79,6 +81,7 @@ class _Examination:
             self._replay_episodes()
             if not (self.diverged or self.drew or self.notes):
                 self._compare_episodes()
+        self.notes += problem.notes_on_copies()
         counts = self.trial.steps, self.replays, self.depth
         return Check(problem.name, problem.copy_method, *counts, self.diverged, tuple(self.notes))
 

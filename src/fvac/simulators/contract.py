@@ -129,6 +129,10 @@ class Problem(ABC):
     def advice_on_copies(self) -> str:
         return "Keep all that changes in the state, or give the state a __deepcopy__ method."
 
+    def notes_on_copies(self) -> list[str]:
+        """How copies could be made faster."""
+        return []
+
     def identity(self) -> tuple[Any, ...]:
         """What makes it this problem and no other, so that a run is not resumed with another."""
         return self.actions, self.objective, self.time_limit, self.event, self.allowed

@@ -21,6 +21,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numba.core.dispatcher import Dispatcher
 
 from fvac.simulators.randomness import GENERATORS
 
@@ -31,10 +32,10 @@ VALUES: tuple[Any, ...] = (
     *(numbers.Number, str, bytes, types.NoneType, range, slice, frozenset, enum.Enum, type),
     *(np.bool_, np.datetime64, np.timedelta64, np.dtype, np.ufunc, re.Pattern, pathlib.PurePath),
     *(datetime.date, datetime.time, datetime.timedelta, types.ModuleType, types.CodeType),
-    *(logging.Logger, io.TextIOWrapper),
+    *(logging.Logger, io.TextIOWrapper, Dispatcher),
 )
 _ATOMS: set[type] = {int, float, bool, str, types.NoneType}
-_STATELESS_PACKAGES = {"pygame", "pyglet", "matplotlib", "PIL", "tqdm", "rich", "numba"}
+_DISPLAY_PACKAGES = {"pygame", "pyglet", "matplotlib", "PIL", "tqdm", "rich"}
 _WORD = struct.calcsize("P")
 
 
@@ -67,8 +68,7 @@ class Walker:
 
     def _meet(self, value: Any) -> Reader:
         kind = type(value)
-        package = str(kind.__module__).partition(".")[0]
-        if issubclass(kind, self.constant) or package in _STATELESS_PACKAGES or kind is object:
+        if issubclass(kind, self.constant) or kind is object or is_display(kind):
             self.leaves.add(kind)
             parts: list[Reader] = []
         else:
@@ -78,6 +78,11 @@ class Walker:
                 parts = [] if self.opaque[kind] else parts
         self.readers[kind] = parts[0] if len(parts) == 1 else partial(_read_all, parts)
         return self.readers[kind]
+
+
+def is_display(kind: type) -> bool:
+    """Whether it is a window, an image or the like, which does not affect the simulation."""
+    return str(getattr(kind, "__module__", "")).partition(".")[0] in _DISPLAY_PACKAGES
 
 
 def restore(entries: list[Entry]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from fvac.simulators.snapshots import Entry, Walker, restore
 
 _PLAIN = {dict, list, tuple, set, np.ndarray}
-_LEAST_OBJECTS, _LEAST_BYTES = 32, 2048
+_LEAST_WEIGHT = 500
 
 
 class Version:
@@ -18,27 +18,32 @@ class Version:
         self.entries = walker.walk(found, {id(root), *skipped})
         self.plain = all(type(value) in _PLAIN or type(value) in walker.leaves for value in found)
         pairs = [(target, contents) for _, target, contents in self.entries]
-        self.arrays = [pair for pair in pairs if type(pair[0]) is np.ndarray]
+        self.arrays = [(now, now.tobytes()) for now, _ in pairs if type(now) is np.ndarray]
         pairs = [pair for pair in pairs if type(pair[0]) is not np.ndarray]
         self.targets, self.contents = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
         self.objects = found
 
     @property
-    def large(self) -> bool:
-        size = sum(array.nbytes for array, _ in self.arrays) + 8 * sum(map(len, self.targets))
-        return len(self.objects) >= _LEAST_OBJECTS or size >= _LEAST_BYTES
+    def weight(self) -> int:
+        """Roughly the nanoseconds that a comparison takes."""
+        items = sum(map(len, self.targets))
+        return 20 * len(self.objects) + items + sum(array.nbytes for array, _ in self.arrays) // 8
 
     def holds(self) -> bool:
         try:
             same = self.plain and self.targets == self.contents
         except ValueError:  # one array took the place of another
             return False
-        return same and all(now.tobytes() == then.tobytes() for now, then in self.arrays)
+        return same and all(then.startswith(_memory(now)) for now, then in self.arrays)
+
+
+def _memory(array: np.ndarray) -> Any:
+    return array if array.flags.c_contiguous and array.dtype.kind in "biuf" else array.tobytes()
 
 
 class Bulk:
     def __init__(self, version: Version) -> None:
-        self.root, self.version = version.objects[0], version
+        self.root, self.version, self.first = version.objects[0], version, version
 
     def take(self, walker: Walker, skipped: set[int]) -> Entry:
         if not self.version.holds():
@@ -57,7 +62,7 @@ def find_bulk(roots: list[Any], walker: Walker, skipped: set[int]) -> list[Bulk]
     for value in walker.reachable(roots, skipped):
         if type(value) in (dict, list, np.ndarray) and id(value) not in covered:
             version = Version(value, walker, skipped)
-            if version.plain and version.large:
+            if version.plain and version.weight >= _LEAST_WEIGHT:
                 result.append(Bulk(version))
                 covered.update(map(id, version.objects))
     return result

@@ -1,10 +1,14 @@
 """Ways to take and restore the state of an environment and its wrappers."""
 
 import copy
+import io
+import re
 import sys
-from collections.abc import Callable, Collection
+import threading
+import types
+import weakref
+from collections.abc import Callable, Collection, MappingView
 from contextlib import suppress
-from types import GeneratorType
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -28,6 +32,13 @@ _KNOWN_CONSTANTS = {
     "gymnasium.core": ("metadata", "_metadata", "_saved_kwargs"),
     "gymnasium.utils.ezpickle": ("_ezpickle_args", "_ezpickle_kwargs"),
 }
+_COSTLY = 20_000
+_LOCKS = type(threading.Lock()), type(threading.RLock())
+_DISPLAY_FIELD = re.compile("render|view|window|screen|surf|canvas|fig|writer|logger")
+ADVICE = (
+    "A hook can cover the whole state: pass fvac.Environment(env, get_state=..., set_state=...), "
+    "or give the class fvac_get_state() and fvac_set_state(state)."
+)
 
 
 class Hook(NamedTuple):
@@ -65,9 +76,11 @@ class Copier:
             for place, value in self.constants.items()
             if not place[1].startswith("_") or place[1] in constants
         }
+        self._excused: set[type] = set()
         self._originals = {place: version for place, version in versions.items() if version.plain}
         self.bulk = find_bulk(self.roots, self.walker, self._fixed)
         self._settle()
+        self._require_copyable()
 
     def _settle(self) -> None:
         self._fixed = {*map(id, self.layers), *map(id, self.constants.values())}
@@ -92,11 +105,7 @@ class Copier:
         for bulk in self.bulk:
             entries.append(bulk.take(self.walker, self._fixed))
         if self.walker.opaque or self.full:
-            if GeneratorType in self.walker.opaque:
-                raise FvacError(
-                    "The environment holds a Python generator, which cannot be copied. Add a hook, "
-                    f"or keep that part of the state as plain data. {HELP}"
-                )
+            self._require_copyable()
             self.full = self.full or any(self.walker.opaque.values())
             if self.full:
                 entries.append((_write_copies, self, self._full_copy()))
@@ -120,6 +129,14 @@ class Copier:
         watched = self.constants.keys() & self._originals
         return sorted(place[1] for place in watched if not self._originals[place].holds())
 
+    def costly_fields(self) -> list[str]:
+        """Those that have not changed, and take long to compare."""
+        idle = [
+            bulk.root for bulk in self.bulk if bulk.first.weight > _COSTLY and bulk.first.holds()
+        ]
+        fields = [field for layer in self.roots for field in vars(layer).items()]
+        return [name for name, value in fields if id(value) in map(id, idle)]
+
     def copy_more(self) -> bool:
         """Copy the constants that changed, or else everything. False if it does already."""
         if changed := self.changed_constants():
@@ -128,6 +145,22 @@ class Copier:
             return True
         was_full, self.full = self.full, True
         return not was_full
+
+    def _require_copyable(self) -> None:
+        """Refuse before a restore can leave an extension module with parts that it has freed."""
+        stuck = {kind for kind, copies in self.walker.opaque.items() if not copies} - self._excused
+        self._excused |= {kind for kind in stuck if _is_plumbing(kind)}
+        for layer in self.roots if stuck - self._excused else ():
+            for name, value in vars(layer).items():
+                if id(value) in self._fixed or _DISPLAY_FIELD.search(name):
+                    continue
+                held = set(map(type, self.walker.reachable([value], self._fixed)))
+                for kind in held & stuck - self._excused:
+                    raise FvacError(
+                        f"{type(layer).__name__}.{name} holds a {kind.__name__}, which cannot be "
+                        f"copied. If it never changes, pass constants=[{name!r}]. {ADVICE} {HELP}"
+                    )
+        self._excused |= stuck
 
     def _full_copy(self) -> tuple[list[dict[str, Any]], list[Any]]:
         """The layers' fields, and the objects in them that all copies share."""
@@ -145,6 +178,12 @@ class Copier:
             return function(*arguments)
         finally:
             core._np_random = own
+
+
+def _is_plumbing(kind: type) -> bool:
+    """Locks, files and read-only views hold none of a model's state."""
+    views = MappingView, types.MappingProxyType, weakref.ref, property, types.MethodDescriptorType
+    return issubclass(kind, (io.IOBase, *views)) or kind in _LOCKS
 
 
 def _known_constants(layer: Any) -> list[str]:

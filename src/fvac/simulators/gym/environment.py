@@ -13,7 +13,7 @@ from fvac.errors import FvacError, require_choice
 from fvac.simulators.contract import OBJECTIVES, Problem
 from fvac.simulators.gym import spaces
 from fvac.simulators.gym.backend import EnvironmentBackend
-from fvac.simulators.gym.copiers import Copier, Hook
+from fvac.simulators.gym.copiers import ADVICE, Copier, Hook
 from fvac.simulators.gym.endless import never_ends
 from fvac.simulators.gym.saving import Anchors, find_anchors
 from fvac.simulators.gym.tables import tabulate
@@ -117,12 +117,15 @@ class Environment(Problem):
         return self.copier.copy_more()
 
     def advice_on_copies(self) -> str:
-        hidden = [kind.__name__ for kind, copies in self.copier.walker.opaque.items() if not copies]
-        return (f"It holds what cannot be copied: {', '.join(hidden)}. " if hidden else "") + (
-            "Add a hook that covers the whole state: pass fvac.Environment(env, get_state=..., "
-            "set_state=...), or give the class fvac_get_state() and fvac_set_state(state). A model "
-            "that runs as Python generators, as in SimPy, needs porting: examples/simpy_port.py."
-        )
+        return ADVICE
+
+    def notes_on_copies(self) -> list[str]:
+        if not (names := self.copier.costly_fields()):
+            return []
+        return [
+            f"Each copy has to look through {', '.join(names)}. If that never changes, "
+            f"fvac.Environment(env, constants={names}) runs faster."
+        ]
 
     def identity(self) -> tuple[Any, ...]:
         layers = [(type(layer).step, type(layer).reset) for layer in self.copier.layers]

@@ -13,6 +13,7 @@ from gymnasium import Space
 from fvac.errors import FvacError
 from fvac.simulators.gym.copiers import Copier
 from fvac.simulators.randomness import is_generator
+from fvac.simulators.snapshots import is_display
 
 Anchors = dict[Any, Any]
 
@@ -28,7 +29,7 @@ def find_anchors(copier: Copier) -> Anchors:
         if value is copier.layers[-1]._np_random:  # it comes and goes
             continue
         code = kind in (types.FunctionType, types.CellType, types.ModuleType)
-        handle = copier.surveyor.opaque.get(kind) is False or kind.__module__.startswith("pygame")
+        handle = copier.surveyor.opaque.get(kind) is False or is_display(kind)
         if code or handle or is_generator(kind) or isinstance(value, Space | io.IOBase):
             counts[kind.__qualname__] += 1
             anchors[kind.__qualname__, counts[kind.__qualname__]] = value
