@@ -8,6 +8,7 @@ from fvac.estimation.run import CHAINS, Run
 _MORE = "Allow more steps."
 _WIDEST = 0.3  # the largest relative standard error that is itself estimated well enough
 _MEMORIES = 5  # how many times each chain must have had the time to forget where it was
+_SETTLING = 4  # how many times longer the run must be than it was at the last surprise
 _FEWEST = 12  # chains that must have met the event or a reward
 
 
@@ -62,7 +63,10 @@ def about_run(run: Run, pooled: Pooled) -> str | None:
         return (
             f"The repetitions disagree with the transitions seen, some of them only lately. {_MORE}"
         )
-    if not run.bounded and run.deepening and run.known.rarest > 1e-20 and run.steps < 2e5:
+    if run.steps < _SETTLING * run.known.surprised and not run.whole:
+        return f"Too few repetitions since new ways to what is measured were found. {_MORE}"
+    unfinished = (run.hurried or run.deepening) and not (run.bounded or run.traps)
+    if unfinished and run.known.rarest > 1e-20 and run.steps < 2e5:
         return f"Rarer states were still being found, and may hold large rewards. {_MORE}"
     return None
 

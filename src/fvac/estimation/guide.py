@@ -12,7 +12,8 @@ from fvac.particles.nested import NODE
 DEEPEST = 1e-140  # nothing rarer is sought: the squares of such numbers are the smallest floats
 _BASE = 0.8  # the base holds at least this share of the steps,
 _CHAINS = 0.1  # and the plain chains get at least this share of the effort
-_DOUBT = 0.4  # the effort for what the model may have missed, much of which serves both ends
+# The effort for what the model may have missed, much of which serves the estimate too.
+_DOUBT, _EARLY_DOUBT = 0.4, 2.0
 
 
 def plain_guide() -> np.ndarray:
@@ -44,7 +45,7 @@ def even(model: Model) -> np.ndarray:
     return _scaled(model, 1 / (tails(model.shares, model.shares) + DEEPEST))
 
 
-def focused(model: Model, bounded: bool) -> np.ndarray:
+def focused(model: Model, bounded: bool, settled: bool) -> np.ndarray:
     """Effort in proportion to the noise, which gives the least variance, and some for doubts.
 
     A node left n times may hide a transition of probability 1 / n. If the quantity is `bounded`,
@@ -54,7 +55,9 @@ def focused(model: Model, bounded: bool) -> np.ndarray:
     if bounded:
         doubt *= np.minimum(1, 10 * model.shares / model.rarity / (model.visits + 1))
     best = _scaled(model, model.noise)
-    return _scaled(model, np.maximum(best, _DOUBT * _scaled(model, doubt)))
+    return _scaled(
+        model, np.maximum(best, (_DOUBT if settled else _EARLY_DOUBT) * _scaled(model, doubt))
+    )
 
 
 def _scaled(model: Model, effort: np.ndarray) -> np.ndarray:

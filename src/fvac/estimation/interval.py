@@ -31,12 +31,8 @@ class Pooled:
     value: float
     scale: float  # the like ratio of absolute values: 0 if nothing was met
     residuals: np.ndarray  # each chain's part in the error
-    between: float  # the standard error that the rounds' differences suggest
-
-    @property
-    def within(self) -> float:
-        """The standard error that the chains' differences suggest."""
-        return spread(self.residuals)
+    within: float  # the standard error that the chains' differences suggest
+    between: float  # and that which the rounds' do
 
     @property
     def drifting(self) -> bool:
@@ -46,10 +42,18 @@ class Pooled:
     def error(self) -> float:
         return self.between if self.drifting else self.within
 
+    @property
+    def freedom(self) -> float:
+        """The error's degrees of freedom, fewer if the tails are heavy (Satterthwaite's rule)."""
+        if self.drifting:
+            return len(self.rounds) - 1
+        count, squares = len(self.residuals), (self.residuals / (self.within or 1)) ** 2
+        excess = (squares @ squares) / (squares.sum() ** 2 or 1) - 1 / count
+        return 2 / max(excess, 2 / (count - 1))
+
     def bounds(self) -> tuple[float, float]:
         """95%. A sum of terms of one sign is skewed, so its interval is made on a log scale."""
-        count = len(self.rounds) if self.drifting else len(self.residuals)
-        reach = float(stdtrit(count - 1, 0.975)) * self.error + 1e-12 * self.scale
+        reach = float(stdtrit(self.freedom, 0.975)) * self.error + 1e-12 * self.scale
         one_sign = abs(self.totals["x"].sum()) >= self.totals["size"].sum() * (1 - 1e-9)
         if not (one_sign and self.value):
             return self.value - reach, self.value + reach
@@ -60,8 +64,9 @@ class Pooled:
 
 def measured(rounds: list[Round]) -> Pooled:
     """Pool the rounds after the pilot and a burn-in; only their later half if they drift."""
-    counted = [one for one in rounds if not one.pilot] or rounds
-    end = counted[-1].began + counted[-1].steps
+    end = rounds[-1].began + rounds[-1].steps
+    counted = [one for one in rounds if not one.pilot]
+    counted = counted or [one for one in rounds if one.began + one.steps > end / 2]
     counted = [one for one in counted if one.began >= _BURN_IN * end] or counted
     pooled = pool(counted)
     later = [one for one in counted if 2 * one.began >= counted[0].began + end - one.steps]
@@ -80,10 +85,12 @@ def pool(rounds: list[Round]) -> Pooled:
     value = float(above.sum() / below)
     residuals = (above - value * table["y"]) / below
     scale, between = float(totals["size"].sum() / below), spread(residuals.sum(axis=1))
-    return Pooled(rounds, totals, value, scale, residuals.sum(axis=0), between)
+    # Whole chains allow for their memory. Their pieces are more, so seldom agree by chance.
+    within = max(spread(residuals.sum(axis=0)), spread(residuals.ravel()))
+    return Pooled(rounds, totals, value, scale, residuals.sum(axis=0), within, between)
 
 
 def spread(residuals: np.ndarray) -> float:
     """The standard error of a sum of independent terms, from their deviations."""
     count = len(residuals)
-    return math.hypot(*residuals) * math.sqrt(count / (count - 1)) if count > 1 else 0.0
+    return math.hypot(*residuals.tolist()) * math.sqrt(count / (count - 1)) if count > 1 else 0.0

@@ -10,6 +10,8 @@ from fvac.estimation.repetition import Report, Saved
 from fvac.particles.edges import EDGE, FIRST_CELL, merged
 from fvac.simulators.cells import Cells
 
+_SURPRISE = 1.6
+
 
 @dataclass
 class Knowledge:
@@ -18,6 +20,7 @@ class Knowledge:
     stranded: dict[int, Saved] = field(default_factory=dict)  # particles cut off, by node
     model: Model | None = None
     fitted: int = 0  # the run's steps when the model was made
+    surprised: int = 0  # and when the model last found much that it had missed
     rarest: float = 1.0  # the least long-run share of a cell, when it last fell tenfold,
     deepened: int = 0  # and the run's steps by then
 
@@ -40,7 +43,10 @@ class Knowledge:
         if self.model and len(self.model.shares) == self.size and steps < 1.1 * self.fitted:
             return self.model
         self.fitted = steps
-        self.model = model = fit(self.edges, self.size, steps / 2, self.model)
+        last, model = self.model, fit(self.edges, self.size, steps / 2, self.model)
+        if last is None or not last.rarity or model.difficulty > _SURPRISE * last.difficulty:
+            self.surprised = steps
+        self.model = model
         rarest = float(model.shares[model.visits > 0].min())
         if rarest < self.rarest / 10:
             self.rarest, self.deepened = rarest, steps

@@ -30,6 +30,11 @@ class Model:
     memory: float  # about how much y a chain takes to forget its value
     rarity: float  # the share of the steps on which x is not as usual; 0 if it always is
 
+    @property
+    def difficulty(self) -> float:
+        """The least standard error of the sum of x that one step, ideally placed, can give."""
+        return float(self.shares @ self.noise)
+
 
 def fit(edges: np.ndarray, size: int, work: float, last: Model | None) -> Model:
     """The model over `size` nodes. A large one is solved from the `last`, in about `work`."""
@@ -52,10 +57,7 @@ def fit(edges: np.ndarray, size: int, work: float, last: Model | None) -> Model:
     usual = shares * (tails(shares, shares) > 0.2)
     values = relative_values(moves, x - gain * y, usual / usual.sum(), guess, work)
 
-    change = values[target] - values[source]
-    squares = edges["xx"] - 2 * gain * edges["xy"] + gain**2 * edges["yy"]
-    squares += change * (2 * (edges["x"] - gain * edges["y"]) + change * edges["count"])
-    variances = np.maximum(mean(squares), 0)
+    variances = np.maximum(mean(_squared_errors(edges, gain, values)), 0)
     memory = (
         (shares @ y) * (shares @ (values - shares @ values) ** 2) / (shares @ variances or np.inf)
     )
@@ -87,6 +89,15 @@ def _closed_sets(edges: np.ndarray, visits: np.ndarray) -> tuple[np.ndarray, np.
     closed[labels[source[labels[source] != labels[target]]]] = False
     trapping = closed & (visits[least] >= _TRAPPED)
     return np.bincount(least[closed], minlength=size), np.where(trapping[labels], labels, -1)
+
+
+def _squared_errors(edges: np.ndarray, gain: float, values: np.ndarray) -> np.ndarray:
+    """Sums of (x − gain · y + the change of value)², exact even if x is y and the gain nearly 1."""
+    own = edges["x"] / np.where(edges["y"], edges["y"], np.inf)
+    crossed, gap = edges["xy"] - own * edges["yy"], own - gain
+    squares = edges["xx"] - own * (edges["xy"] + crossed) + gap * (2 * crossed + gap * edges["yy"])
+    change = values[edges["target"]] - values[edges["source"]]
+    return squares + change * (2 * (edges["x"] - gain * edges["y"]) + change * edges["count"])
 
 
 def _steadied(

@@ -39,7 +39,9 @@ class Run:
         self.chains: Saved | None = None
         self.chain_nodes = np.zeros(CHAINS, int)
         self.known = Knowledge(Cells(job.cell))
-        self.nodes, self.searching = guide.plain_guide(), nested
+        self.nodes = guide.plain_guide()
+        self.searching = self.piloting = nested  # a pilot searches, then lets the model settle
+        self.hurried = False  # whether the budget cut the search short
         self.coarser: list[Callable[[Any], Any]] | None = None if job.cell is None else []
         self.trapped_at = 0  # the steps by the time that a trap was first seen
 
@@ -69,7 +71,7 @@ class Run:
         if room < max(2 * CHAINS, self.longest, self.steps / 100):
             return False
         first = min(_FIRST_ROUND, (self.steps + room) / 10)
-        size = max(first, self.steps * (0.15 if self.searching else 0.3), CHAINS)
+        size = max(first, self.steps * (0.15 if self.piloting else 0.3), CHAINS)
         size = min(size, max(wanted, self.steps / 20, first), 0.6 * room, _LARGEST_ROUND)
         cells = len(self.known.cells)
         reports = self.known.add(list(spread(repeat, self._orders(size, room))))
@@ -86,9 +88,9 @@ class Run:
         count = 2 ** int(np.log2(max(count, 1)))
         soft, each = int(size / count), CHAINS // count
         hard = int(
-            min(room / count, 2 * soft + (0 if self.searching else 2 * min(self.longest, soft)))
+            min(room / count, 2 * soft + (0 if self.piloting else 2 * min(self.longest, soft)))
         )
-        settled = self.steps > _SETTLED * max(edges, 1000) and not (self.whole or self.searching)
+        settled = self.steps > _SETTLED * max(edges, 1000) and not (self.whole or self.piloting)
         return [
             Order(
                 self.job,
@@ -118,7 +120,7 @@ class Run:
                 began=self.steps,
                 steps=sum(report.steps for report in reports),
                 totals=np.concatenate([report.totals for report in reports]),
-                pilot=self.searching,
+                pilot=self.piloting,
                 lost_weight=float(weights.sum()),
                 lost_value=float(weights @ abs(self.nodes["value"].take(nodes, mode="clip"))),
                 times=np.bincount(edges["source"], edges["time"]) if self.whole else None,
@@ -140,20 +142,27 @@ class Run:
             return False
         self.job = self.job.with_cell(self.coarser.pop(0))
         self.known = Knowledge(Cells(self.job.cell))
-        self.nodes, self.searching = guide.plain_guide(), self.nested
+        self.nodes = guide.plain_guide()
+        self.searching = self.piloting = self.nested
         self.chains, self.chain_nodes[:], self.longest = None, 0, 0
         self.rounds = [replace(past, pilot=True, times=None) for past in self.rounds]
         return True
 
     def _steer(self, room: float) -> None:
         model = self.known.refit(self.steps)
-        time_left = self.steps < min(room / 2, 1e6)
-        looking = self.searching and not self.bounded and self.deepening and time_left
-        self.searching = looking or not (model.rarity or self.whole)
+        if self.searching and (model.rarity or self.whole):
+            looking = self.deepening and not self.bounded
+            self.searching = looking and self.steps < min(room / 2, 1e6)
+            self.hurried = looking and not self.searching
+        if self.known.surprised == self.steps and not self.whole:
+            self._discard()
+        self.piloting = self.searching or self.steps < 2 * self.known.surprised * (not self.whole)
         if self.searching:
             effort = guide.search(model)
+        elif self.whole:
+            effort = guide.even(model)
         else:
-            effort = guide.even(model) if self.whole else guide.focused(model, self.bounded)
+            effort = guide.focused(model, self.bounded, settled=not self.piloting)
         self.nodes = guide.guide(model, effort)
         self._enter_trap(model)
 
@@ -167,5 +176,8 @@ class Run:
             if model.traps[node] >= 0:
                 self.chains = picked(state, [0] * CHAINS)
                 self.chain_nodes[:] = node
-                self.rounds = [replace(past, pilot=True) for past in self.rounds]
+                self._discard()
                 return
+
+    def _discard(self) -> None:
+        self.rounds = [replace(past, pilot=True) for past in self.rounds]
