@@ -48,7 +48,11 @@ class Guess(gymnasium.Env):
 @pytest.mark.parametrize("observations", OBSERVATIONS, ids=str)
 def test_a_saved_policy_speaks_the_environment_s_terms(observations, actions, tmp_path):
     env = Guess(observations, actions)
-    fvac.train(env, 1500).policy.save(tmp_path / "policy")
+
+    def watch(row, learner):
+        assert actions.contains(learner.policy()(observations.sample()))
+
+    fvac.train(env, 1500, callback=watch).policy.save(tmp_path / "policy")
     policy = fvac.load_policy(tmp_path / "policy")
     many = SyncVectorEnv([lambda: Guess(observations, actions)] * 12)
     observations.seed(0)

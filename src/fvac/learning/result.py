@@ -13,6 +13,7 @@ from fvac.policies.policy import Policy
 from fvac.policies.text import policy_text
 from fvac.runs.display import Result
 from fvac.runs.folder import HISTORY, POLICY, RESULT
+from fvac.simulators.spaces import Spaces
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,20 @@ class Training(Result):
     def summary(self) -> dict[str, Any]:
         names = "problem", "method", "objective", "steps", "check_steps", "seconds", "notes"
         return {name: getattr(self, name) for name in names}
+
+
+@dataclass
+class _InSpaces:
+    learner: Learner
+    spaces: Spaces
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.learner, name)
+
+    def policy(self) -> Policy:
+        policy = self.learner.policy()
+        policy.spaces = self.spaces
+        return policy
 
 
 @dataclass
@@ -58,6 +73,11 @@ class TrainingRun:
             taken = steps - (self.history[-1]["steps"] if self.history else 0)
             self.history.append({"iteration": number, "steps": steps, "taken": taken, **row})
         return row is not None
+
+    def shown_learner(self) -> Any:
+        """The learner for a callback, whose policies give actions in the simulator's own space."""
+        spaces = self.task.engine.problem.spaces
+        return self.learner if spaces is None else _InSpaces(self.learner, spaces)
 
     def result(self) -> Training:
         engine, policy = self.task.engine, self.learner.policy()

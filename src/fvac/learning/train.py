@@ -82,7 +82,7 @@ def train(
             going = run.iterate(budget)
             if going and callback is not None:
                 problem.release()
-                callback(run.history[-1], run.learner)
+                callback(run.history[-1], run.shown_learner())
             return going
 
         references = [problem, problem.allowed, cell, *filter(callable, settings.values())]

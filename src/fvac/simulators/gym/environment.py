@@ -1,6 +1,7 @@
 """A Gymnasium environment as a problem."""
 
 import math
+import re
 from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
@@ -159,7 +160,7 @@ def make(name: str, parameters: dict[str, Any]) -> Environment | None:
     try:
         return Environment(gymnasium.make(module + name, **parameters))
     except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
-        if "-v" not in name:
+        if not re.search(r"-v\d+$", name):
             return None
         raise FvacError(f"Gymnasium cannot make {name}: {error}") from error
 
