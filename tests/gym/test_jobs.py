@@ -146,6 +146,20 @@ def test_state_that_escapes_only_deep_down_stops_the_run():
         fvac.train(Deep(2000), 50_000)
 
 
+def test_state_that_escapes_only_in_rare_states_stops_an_estimate():
+    class Deep(Queue):
+        outside = SimpleNamespace(visits=0)
+
+        def step(self, action):
+            jobs, _, *rest = super().step(action)
+            self.outside.visits += jobs > 8
+            return jobs, float(self.outside.visits * (jobs > 8)), *rest
+
+    fvac.check(Deep())
+    with pytest.raises(fvac.FvacError, match="steps into an episode"):
+        fvac.estimate(Deep(), 200_000, event=lambda jobs: jobs == 12, workers=1)
+
+
 def test_a_plain_simulator_with_state_in_a_closure_is_refused():
     history = []
 

@@ -8,13 +8,13 @@ from fvac.simulators.contract import Step
 
 _LENGTH = 6  # the steps that are replayed
 _COST = 3 * _LENGTH + 1  # at most
-_GROWTH = 1.5
+_GROWTH = 1.25
 _STEPS_PER_AUDITED = 50
-_MOST = 1000
+_MOST = 2000
 
 
 class Audit:
-    """Replays from the first arrival that is `depth` steps from a reset, or in cell `cells`.
+    """Replays from the first arrival that is `depth` steps from a reset, or in cell `cells` or later.
 
     Set it as `engine.audit`; a job's engines may share one. Its steps count in `engine.steps`, so
     drivers must stay within `spendable`. It leaves the slots and the generators as they were.
@@ -24,7 +24,7 @@ class Audit:
         self.depth = self.cells = 4
         self.steps = 0
 
-    def replay(self, engine: Engine, slot: int, last: Step, depth: int) -> None:
+    def replay(self, engine: Engine, slot: int, last: Step, depth: int, cell: int) -> None:
         if ended(last) or self.steps + _COST > _allowance(engine.steps):
             return
         problem, trial = engine.problem, Trial(engine.problem, engine.backend, engine.rng)
@@ -34,7 +34,7 @@ class Audit:
         if found:
             raise unfaithful(problem, f"{depth:,} steps into an episode, {found}")
         self.depth = max(self.depth, math.ceil(_GROWTH * depth))
-        self.cells = max(self.cells, math.ceil(_GROWTH * len(engine.cells)))
+        self.cells = max(self.cells, math.ceil(_GROWTH * cell))
 
 
 def spendable(audit: Audit | None, budget: int | None) -> int | None:

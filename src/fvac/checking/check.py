@@ -183,6 +183,9 @@ class _CompiledSlots:
         _, reward, duration, tally, done, *_ = self.engine.advance([slot % 2], action).item()
         return self.engine.observations([slot % 2])[0], reward, duration, tally, done, False, None
 
+    def copy(self, source: int, target: int) -> None:
+        self.engine.copy([source % 2], [target % 2])
+
     def save(self, slot: int) -> Any:
         return self.engine.save([slot % 2])
 

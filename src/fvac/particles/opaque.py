@@ -62,7 +62,7 @@ class OpaqueSlots:
             if cell == known and _holds_nan(cells.keys[cell]):
                 raise FvacError(f"The simulator gave an observation with NaN: {observation!r}.")
             if audit is not None and (depth >= audit.depth or cell >= audit.cells):
-                audit.replay(engine, slot, step, depth)
+                audit.replay(engine, slot, step, depth, cell)
             if ruled or mask is not None or self.choices:
                 flags = mask.tobytes() if type(mask) is np.ndarray else hashable(mask)
                 key = flags, terminated, ruled and _key(observation)
