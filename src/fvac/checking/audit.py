@@ -14,7 +14,7 @@ _MOST = 2000
 
 
 class Audit:
-    """Replays from the first arrival that is `depth` steps from a reset, or in cell `cells` or later.
+    """Replays from the next arrival that is `depth` steps from a reset, or in cell `cells` on.
 
     Set it as `engine.audit`; a job's engines may share one. Its steps count in `engine.steps`, so
     drivers must stay within `spendable`. It leaves the slots and the generators as they were.

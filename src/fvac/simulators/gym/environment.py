@@ -150,7 +150,8 @@ def _remake(
     env: gymnasium.Env[Any, Any], options: dict[str, Any], generators: Any, reseeds: bool
 ) -> Environment:
     made = Environment(env, **options)
-    made.generators, made.reseeds = generators and [*generators, *made.other_generators()], reseeds
+    own = made.other_generators() if generators else []  # pickling may have built them anew
+    made.generators, made.reseeds = [*own, *generators[len(own) :]], reseeds
     return made
 
 
