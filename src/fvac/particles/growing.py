@@ -41,7 +41,7 @@ class GrowingSet:
     def __init__(self, engine: Engine, discount: float = 1.0) -> None:
         self.engine = engine
         self.experience = no_experience(engine.actions)
-        self.hidden = not engine.problem.fully_observed or engine.cells.cell is not None
+        self.partial = not engine.problem.fully_observed or engine.cells.cell is not None
         self._log_discount = float(np.log(max(discount, np.finfo(float).tiny)))
         self._stores = np.zeros(0, np.int8)
         self._progress = np.zeros(1, _PROGRESS)
@@ -66,6 +66,13 @@ class GrowingSet:
         cells = self.cells
         return (self.engine.choices[1 : cells + 1] > 0) & (self._stores[:cells, None] != EMPTY)
 
+    @property
+    def may_hide(self) -> bool:
+        """Whether some randomness has been seen that a stored state could have frozen."""
+        used = self.experience.outcomes[: self.experience.size[0]]
+        branching = len(used) - 1 > np.count_nonzero(self.visits)
+        return self.partial and bool(branching or used["reward_spread"].any())
+
     def run(self, steps: int, needs: np.ndarray, resets: int = 0, exploring: bool = False) -> int:
         """Move particles until all needs are met or `steps` are taken; give the steps taken."""
         counts = np.append(resets, needs.sum(axis=1))
@@ -74,9 +81,10 @@ class GrowingSet:
         progress = self._progress[0]
         progress["steps"], progress["tickets"], progress["cell"] = steps, len(tickets), END
         batch, finished = np.full(1, MOVING), False
+        refreshing = self.may_hide if exploring else self.partial
+        options = exploring, refreshing, self._log_discount
         while not finished:
             needs = grown(needs, len(self._stores) - len(needs))
-            options = exploring, self.hidden, self._log_discount
             work = Round(needs, tickets, self._stores, self._progress, batch, *options)
             finished = _move(self.engine.machine, self.experience, work)
             self._make_room()
@@ -151,7 +159,7 @@ def _reactivate(machine: Machine, seen: Experience, work: Round) -> tuple[bool, 
             action = _needed_action(machine, seen, work, cell, cell + 1)
             if action != RESET:
                 copy(machine, cell + 1, MOVING)
-                work.stores[cell] = USED if work.refreshing else FRESH
+                work.stores[cell] = USED
                 return True, cell, action
         progress.frontier += at_frontier
 
@@ -163,9 +171,9 @@ def _arrive(machine: Machine, work: Round) -> bool:
     cell = particle.cell
     progress.cells = max(progress.cells, cell + 1)
     progress.cell = END if particle.terminated or particle.truncated else cell
-    if progress.cell == END or work.stores[cell] == FRESH:
-        return False
     novel = work.stores[cell] == EMPTY
+    if progress.cell == END or not (novel or (work.refreshing and work.stores[cell] == USED)):
+        return False
     if novel:
         progress.frontier = min(progress.frontier, cell)
     copy(machine, MOVING, cell + 1)

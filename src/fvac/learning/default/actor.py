@@ -10,8 +10,8 @@ import heapq
 import numpy as np
 
 from fvac.jit import hot, inline, kernel
-from fvac.learning.default.critic import Critique, Errors, criticise, span, td_error
-from fvac.learning.default.model import Empirical
+from fvac.learning.default.critic import Critique, Errors, criticise, td_error
+from fvac.learning.default.model import Empirical, span
 from fvac.learning.default.tune import T
 
 MOST_UPDATES = 30  # for each batch of steps; the next batch goes on from there

@@ -7,7 +7,7 @@ import numpy as np
 
 from fvac.exact.leaky import LeakyChain
 from fvac.jit import hot, inline, kernel
-from fvac.learning.default.model import Empirical
+from fvac.learning.default.model import Empirical, span
 
 
 class Critique(NamedTuple):
@@ -56,13 +56,6 @@ def _follow(model: Empirical, actions: np.ndarray) -> tuple[np.ndarray, ...]:
             means[3, cell] += branch.chance * branch.time
         bounds[cell + 1] = size
     return bounds, targets[:size], chances[:size], means
-
-
-@inline
-def span(model: Empirical, cell: int, action: int) -> tuple[int, int]:
-    """Where this pair's branches begin and stop."""
-    pair = cell * model.visits.shape[1] + action
-    return model.bounds[pair], model.bounds[pair + 1]
 
 
 @inline

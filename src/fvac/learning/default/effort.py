@@ -75,9 +75,9 @@ def resets_due(particles: GrowingSet, steps: int) -> int:
     if not resets:
         return 1
     share = np.count_nonzero(starts == 1) / resets * (resets > 1)  # Good and Turing's unseen mass
-    if particles.hidden:
-        share = max(share, 1 - starts @ starts / resets**2, 0.05)
-    least = np.sqrt(particles.engine.steps + steps) / 4 - resets
+    if particles.partial:
+        share = max(share, particles.may_hide * (1 - starts @ starts / resets**2), 0.05)
+    least = np.sqrt(particles.engine.steps + steps) / T["rs"] - resets
     return int(min(max(T["reset"] * share * steps + particles.engine.rng.random(), least), steps))
 
 

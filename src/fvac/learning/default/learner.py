@@ -9,7 +9,9 @@ from fvac.learning.contract import Learner, Task, read_settings
 from fvac.learning.default import effort, stopping
 from fvac.learning.default.actor import improve, shortfalls
 from fvac.learning.default.critic import td_errors
-from fvac.learning.default.model import DIRECTIONS, empirical_model
+from fvac.learning.default.model import Empirical, empirical_model
+from fvac.learning.default.agreement import DIRECTIONS, share_between_actions
+from fvac.learning.default.likeness import positions, share_between_cells
 from fvac.learning.default.tune import T
 from fvac.learning.neural import learner_for
 from fvac.particles.engine import grown
@@ -38,6 +40,7 @@ class TabularLearner:
         self.actions, self.values = np.zeros(0, np.int64), np.zeros(0)
         self.advantages = nothing = np.zeros((0, task.engine.actions))
         self.priorities = effort.Priorities(nothing, nothing, 0.0)
+        self.places = np.zeros(0, np.uint64)
         self.watch = stopping.Watch()
 
     def iterate(self) -> dict[str, Any] | None:
@@ -62,7 +65,9 @@ class TabularLearner:
                 return 0
             budget = stopping.MOST_STEPS if engine.compiled else stopping.MOST_PYTHON_STEPS
         largest = LARGEST_BATCH if engine.compiled else LARGEST_PYTHON_BATCH
-        wanted = max(int(T["grow"] * engine.steps), T["minb"])
+        calm = engine.steps - max(self.watch.last_discovery, self.watch.last_doubt)
+        backlog = min(self.watch.untried, engine.steps // 4)
+        wanted = max(int(T["grow"] * engine.steps), calm // 2, backlog, T["minb"])
         return min(wanted, max(largest, self.particles.visits.size), budget - engine.steps)
 
     def _sample(self, steps: int) -> None:
@@ -100,9 +105,7 @@ class TabularLearner:
 
     def _learn(self) -> dict[str, float]:
         particles, task = self.particles, self.task
-        model = empirical_model(
-            particles.experience, particles.cells, task.objective, self._horizon(), self.agreement
-        )
+        model = self._model()
         self.actions = grown(self.actions, particles.cells - len(self.actions))
         critique = improve(model, self.actions)
         errors = td_errors(model, self.actions, critique)
@@ -111,10 +114,27 @@ class TabularLearner:
         self.priorities = effort.priorities(model, critique, errors, gaps)
         error[np.arange(len(error)), self.actions] = 0
         regret = stopping.expected_regret(critique, error * (model.visits > 0), gaps)
-        doubts = regret > stopping.REGRET or self.priorities.uncertainty > stopping.UNCERTAINTY
+        doubts = (
+            self.priorities.uncertainty > 0
+            and regret > stopping.REGRET
+            or self.priorities.uncertainty > stopping.UNCERTAINTY
+        )
         rewarded = bool(model.branches["reward"].any() or model.branches["reward_noise"].any())
         self.watch.observe(task.engine.steps, particles.available, model.visits, rewarded, doubts)
         return {"estimate": critique.gain, "regret": regret, "u": self.priorities.uncertainty}
+
+    def _model(self) -> Empirical:
+        """The frequencies so far, sharpened where other cells or actions behave alike."""
+        particles, keys = self.particles, self.task.engine.cells.keys
+        model = empirical_model(
+            particles.experience, len(keys), self.task.objective, self._horizon()
+        )
+        if len(model.branches) > np.count_nonzero(model.visits):
+            self.places = np.append(self.places, positions(keys, len(self.places)))
+            trials = share_between_cells(model, self.places) if T["cells"] else model.visits
+            if T["acts"]:
+                self.agreement = share_between_actions(model, trials, self.agreement)
+        return model
 
     def _horizon(self) -> float:
         """The mean steps before the critic lets an episode lapse, so that every policy ends."""

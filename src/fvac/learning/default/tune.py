@@ -1,5 +1,8 @@
 T = dict(
     poly=0,
+    cells=1,
+    acts=1,
+    rs=8,
     eta=0.7,
     leaf=4.0,
     k1=0.07,
