@@ -13,6 +13,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --dist loadfile
 
 bench: .venv/installed
+	$(BIN)/pip install -q -e ".[bench]"
 	$(BIN)/python benchmarks/all.py
 
 $(BIN)/python:

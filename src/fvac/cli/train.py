@@ -14,7 +14,7 @@ _SCORED_STATES = 100_000  # larger tables would take longer to solve than most r
 
 def train(
     problem: common.ProblemName,
-    method: Annotated[str, typer.Option(help="fvac, paper, tdac or fvrl.")] = "fvac",
+    method: Annotated[str, typer.Option(help="fvac, paper, tdac, fvrl or fvrl-mc.")] = "fvac",
     steps: common.Steps = None,
     seed: common.Seed = 0,
     parameters: common.Parameters = None,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from scipy import stats
@@ -18,7 +19,7 @@ _STEPS = "simulator steps"
 def comparison_figure(comparison: Comparison) -> Figure:
     """Each method's interquartile mean and quartiles, on an axis of steps."""
     with new_figure(8, 4.2) as figure:
-        axes, lines = figure.subplots(), {}
+        axes, lines = figure.subplots(), dict[str, Any]()
         for label, records in comparison.methods.items():
             if records:
                 steps, values = _aligned(records)
@@ -27,9 +28,8 @@ def comparison_figure(comparison: Comparison) -> Figure:
                 axes.fill_between(steps, *band, color=lines[label].get_color(), alpha=0.2, lw=0)
         if comparison.optimum is not None:
             lines["optimum "] = axes.axhline(comparison.optimum, color="k", ls=":")
-            if comparison.optimum < 0 and axes.get_ylim()[0] < 30 * comparison.optimum:
-                axes.set_yscale("symlog", linthresh=-comparison.optimum)
-                axes.set_ylim(top=0)
+            if comparison.optimum < 0:  # costs, which may start many times larger
+                _fit_scale(axes, np.concatenate([line.get_ydata() for line in lines.values()]))
         axes.set(xscale="log", xlabel=_STEPS, ylabel=f"{comparison.objective} value")
         figure.legend(lines.values(), map(literal, lines), loc="outside right upper")
     return figure
@@ -53,14 +53,23 @@ def history_figure(history: pd.DataFrame, columns: dict[str, str], band: bool = 
         for name, label in columns.items():
             known = history.dropna(subset=name)
             axes.plot(known["steps"], known[name], marker=".", markersize=3, label=label)
-        if band:
-            axes.fill_between(history["steps"], history["low"], history["high"], alpha=0.2, lw=0)
+            if band:
+                axes.fill_between(known["steps"], known["low"], known["high"], alpha=0.2, lw=0)
         axes.set(xlabel=_STEPS, xscale="log")
-        positive = history[list(columns)].abs().stack().loc[lambda sizes: sizes > 0]
-        if positive.max() > 100 * positive.min():
-            axes.set_yscale("symlog", linthresh=positive.min())
+        _fit_scale(axes, history[list(columns)].to_numpy(float))
         figure.legend(loc="outside upper left", ncols=len(columns))
     return figure
+
+
+def _fit_scale(axes: Axes, values: np.ndarray) -> None:
+    """A logarithmic axis, for either sign, if the values span more than two decades."""
+    values = values[np.isfinite(values)]
+    sizes = np.abs(values[values != 0])
+    if len(sizes) and sizes.max() > 100 * sizes.min():
+        least = 10 ** np.floor(np.log10(max(sizes.min(), 1e-20 * sizes.max())))
+        axes.set_yscale("symlog", linthresh=least, linscale=np.log10(sizes.max() / least) / 8)
+        axes.set_ylim(min(3 * values.min(), 0), max(3 * values.max(), 0))
+        axes.locator_params(axis="y", numticks=7)
 
 
 def levels_figure(levels: pd.DataFrame) -> Figure:
@@ -84,7 +93,9 @@ def visits_figure(cells: list[Any], visits: list[float]) -> Figure:
         if all(isinstance(cell, list) and len(cell) == 2 and _numbers(cell) for cell in cells):
             first, second = np.array(cells, float).T
             size = min(150, 20_000 / max(len(set(first)), len(set(second))) ** 2)
-            dots = axes.scatter(first, second, size, np.maximum(counts, 0.5), marker="s", norm=LogNorm())
+            dots = axes.scatter(
+                first, second, size, np.maximum(counts, 0.5), marker="s", norm=LogNorm()
+            )
             figure.colorbar(dots, label="steps from the cell")
             axes.set(xlabel="first coordinate", ylabel="second coordinate")
         else:

@@ -47,6 +47,9 @@ def report_page(folder: Path) -> str:
     if not (folder / RESULT).is_file():
         raise FvacError(f"The run in {folder} has no result yet. Go on with it by --resume.")
     run, result = read_json(folder / SETTINGS), read_json(folder / RESULT)
+    scored = read_json(folder / SCORE) if (folder / SCORE).exists() else None
+    if scored and scored["steps"] == result["summary"]["steps"]:
+        result["summary"] |= scored["score"]
     particular = {"train": _training, "estimate": _estimate, "compare": _comparison}[run["kind"]]
     sections = [
         ("Result", _result(result["summary"])),
@@ -79,9 +82,6 @@ def _diagnostics(result: dict[str, Any]) -> str:
 
 def _training(folder: Path, result: dict[str, Any]) -> Iterator[Section]:
     history, details = _history(folder), result["details"]
-    scored = read_json(folder / SCORE) if (folder / SCORE).exists() else {}
-    if scored.get("steps") == result["summary"]["steps"]:
-        yield "The policy's value", _result(scored["score"])
     if result["policy"]:
         yield "Policy", _verbatim(result["policy"])
     labels = {"value": "the policy's value", "estimate": "the critic's own estimate"}

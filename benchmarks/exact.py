@@ -1,0 +1,81 @@
+"""Exact solving against QuantEcon and pymdptoolbox: python benchmarks/exact.py
+
+Each gets the same table, ready made in its own form. The peers' policies are scored exactly.
+QuantEcon has no average objective, so all three are timed on the discounted one, and
+pymdptoolbox's relative value iteration is also tried on the average one.
+"""
+
+import time
+import warnings
+
+import mdptoolbox.mdp
+import numpy as np
+import quantecon
+from scipy.sparse import csr_matrix
+
+import fvac
+from fvac.exact import evaluate, optimize
+
+DISCOUNT, DENSE_LIMIT = 0.999, 1000
+PROBLEMS = {
+    "maze-20x20": {},
+    "routing": {},
+    "maze-random 60x60": {"rows": 60, "columns": 60},
+    "maze-random 200x200": {"rows": 200, "columns": 200},
+}
+
+
+def timed(solver):
+    """The actions, and the least seconds of several calls."""
+    times = []
+    for _ in range(3):
+        began = time.perf_counter()
+        actions = solver()
+        times.append(time.perf_counter() - began)
+        if sum(times) > 5:
+            break
+    return np.array(actions), min(times)
+
+
+def solvers(model, objective):
+    states, actions = model.rewards.shape
+    yield "fvac", lambda: optimize(model, objective, DISCOUNT).actions
+    if objective == "discounted":
+        pairs = np.divmod(np.arange(states * actions), actions)
+        table = model.rewards.ravel(), csr_matrix(model.transitions), DISCOUNT, *pairs
+        program = quantecon.markov.DiscreteDP(*table)
+        yield "QuantEcon PI", lambda: program.solve("policy_iteration").sigma
+        yield "QuantEcon MPI", lambda: program.solve("modified_policy_iteration").sigma
+    if states <= DENSE_LIMIT:
+        dense = np.array([model.transitions[a::actions].toarray() for a in range(actions)])
+
+        def toolbox():
+            if objective == "discounted":
+                method = mdptoolbox.mdp.PolicyIteration(dense, model.rewards, DISCOUNT, max_iter=30)
+            else:
+                method = mdptoolbox.mdp.RelativeValueIteration(dense, model.rewards, 1e-12)
+            method.run()
+            return method.policy
+
+        yield "pymdptoolbox", toolbox
+
+
+def main():
+    warnings.simplefilter("ignore")
+    print(f"{'problem':<21}{'objective':<12}{'solver':<15}{'seconds':<10}{'ratio':<8}shortfall")
+    for name, parameters in PROBLEMS.items():
+        model = fvac.problem(name.split()[0], **parameters).tabulate().model
+        for objective in ("discounted", "average"):
+            best, ours = optimize(model, objective, DISCOUNT).value, None
+            for solver, solve in solvers(model, objective):
+                actions, seconds = timed(solve)
+                policy, ours = np.eye(model.rewards.shape[1])[actions], ours or seconds
+                short = (best - evaluate(model, policy, objective, DISCOUNT).value) / abs(best)
+                print(
+                    f"{name:<21}{objective:<12}{solver:<15}{seconds:<10.2g}"
+                    f"{seconds / ours:<8.1f}{short:.1g}"
+                )
+
+
+if __name__ == "__main__":
+    main()
