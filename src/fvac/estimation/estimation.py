@@ -69,6 +69,7 @@ class Estimation:
             return False
         verdict, steps = judge(self.run), self.run.steps
         row = {name: getattr(verdict, name) for name in _ROW}
+        row = {name: None if math.isnan(value) else value for name, value in row.items()}
         self.history.append({"round": len(self.history) + 1, "steps": steps, **row})
         self.seconds += perf_counter() - began
         self.speed = (steps - before) / (perf_counter() - began)

@@ -44,9 +44,9 @@ class Limits:
     def _hopeless(self, history: History) -> bool:
         """With no limit but the error, a run must still end."""
         last = history[-1]
-        if math.isnan(last["value"]):
+        if last["value"] is None:
             return last["steps"] >= 1e7
-        lately = [row for row in history if row["steps"] >= last["steps"] / 10]
-        if last["steps"] >= 1e6 and all(row["rel_error"] <= self.rel_error for row in lately):
+        lately = [row["rel_error"] for row in history if row["steps"] >= last["steps"] / 10]
+        if last["steps"] >= 1e6 and None not in lately and max(lately) <= self.rel_error:
             return True  # precise for a long while, and yet not reliable
         return last["steps"] >= 1e8 and not (last["reliable"] and last["rel_error"] < 0.5)

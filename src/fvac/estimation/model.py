@@ -27,13 +27,9 @@ class Model:
     noise: np.ndarray  # the standard deviation of the temporal-difference error
     traps: np.ndarray  # a label for each set of nodes that was never left; -1 elsewhere
     gain: float  # the long-run ratio of x to y
+    difficulty: float  # the mean noise, or a hundredth of the signal if that is more
     memory: float  # about how much y a chain takes to forget its value
     rarity: float  # the share of the steps on which x is not as usual; 0 if it always is
-
-    @property
-    def difficulty(self) -> float:
-        """The least standard error of the sum of x that one step, ideally placed, can give."""
-        return float(self.shares @ self.noise)
 
 
 def fit(edges: np.ndarray, size: int, work: float, last: Model | None) -> Model:
@@ -65,7 +61,8 @@ def fit(edges: np.ndarray, size: int, work: float, last: Model | None) -> Model:
     paying = float(shares @ (x != 0))
     rarity = min(paying, float(shares @ (x != y)) or paying)
     noise = (noise + moves @ noise) / 2
-    return Model(visits, shares, values, noise, traps, gain, float(memory), rarity)
+    difficulty = max(shares @ noise, min(shares @ abs(x), shares @ abs(x - y)) / 100)
+    return Model(visits, shares, values, noise, traps, gain, difficulty, memory, rarity)
 
 
 def tails(shares: np.ndarray, order: np.ndarray) -> np.ndarray:

@@ -1,0 +1,44 @@
+"""How often is a buffer full? Your own model: python examples/queue_overflow.py
+
+Packets arrive at random and take a lognormal time to send. The buffer holds 30. It is full about
+once in 1e10, which plain simulation would need a trillion steps to measure.
+"""
+
+import numba
+
+import fvac
+
+CAPACITY, ARRIVAL_RATE = 30, 0.5
+
+
+@numba.njit
+def step(state, action, rng):
+    """Run to the next arrival or departure. `left` is what remains of the packet being sent."""
+    packets, left = state
+    if packets == 0 or left == 0:
+        left = rng.lognormal(-0.125, 0.5)  # a mean of 1
+    wait = rng.exponential(1 / ARRIVAL_RATE)
+    if packets == 0:
+        return fvac.outcome((1, left), duration=wait, tally=1)
+    if wait < left:
+        after = min(packets + 1, CAPACITY), left - wait
+        return fvac.outcome(after, reward=packets == CAPACITY, duration=wait, tally=1)
+    return fvac.outcome((packets - 1, 0.0), duration=left)
+
+
+@numba.njit
+def observe(state):
+    """Leaving the residual time out keeps Python out of the loop."""
+    return state[0]
+
+
+def full(packets):
+    return packets == CAPACITY
+
+
+buffer = fvac.Simulator(start=(0, 0.0), step=step, observe=observe, event=full)
+
+if __name__ == "__main__":
+    print("Share of time full:      ", fvac.estimate(buffer))
+    print("Share of packets lost:   ", fvac.estimate(buffer, quantity="ratio"))
+    print("Mean time until it fills:", fvac.estimate(buffer, quantity="time_to_event"))

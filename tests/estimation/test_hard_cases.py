@@ -1,0 +1,112 @@
+"""Chains on which an estimator may go wrong, and the doubts that it should then raise."""
+
+import math
+
+import numpy as np
+import pytest
+
+import fvac
+from fvac.estimation.doubts import about_sample
+from fvac.estimation.interval import Round, measured
+from fvac.particles.nested import TOTAL
+
+
+def walk(ups, start=0, absorbing=()):
+    """A table of a walk on a line, which goes up with these probabilities and otherwise down."""
+    size = len(ups)
+    moves = np.zeros((size, size))
+    for place, up in enumerate(ups):
+        moves[place, min(place + 1, size - 1)] += up
+        moves[place, max(place - 1, 0)] += 1 - up
+    moves[list(absorbing)] = np.eye(size)[list(absorbing)]
+    return fvac.TabularMDP([moves], np.zeros((size, 1)), start=start)
+
+
+def test_an_event_that_cannot_happen_is_not_reached():
+    result = fvac.estimate("mm1k", 1e5, event=lambda jobs: jobs < 0)
+    assert math.isnan(result.value)
+    assert (result.reached, result.reliable, result.low, result.high) == (False, False, 0, 1)
+    assert "not reached" in str(result)
+
+
+def test_a_search_without_a_budget_ends():
+    result = fvac.estimate(walk([0.5] * 3), rel_error=0.1, event=lambda place: place > 2)
+    assert not result.reached
+    assert result.steps < 2e7
+
+
+@pytest.mark.parametrize("size", [4, 30])
+def test_the_long_run_is_spent_in_an_absorbing_state_however_rare(size):
+    chain = walk([1 / 3] * size, absorbing=[size - 1])
+    result = fvac.estimate(chain, 5e5, event=lambda place: place == size - 1)
+    assert result.reliable
+    assert result.value == pytest.approx(1)
+
+
+def test_an_event_that_is_left_for_good_takes_no_share():
+    passing = fvac.estimate(walk([1 / 3] * 4, absorbing=[3]), 1e5, event=lambda place: place == 1)
+    assert passing.reliable
+    assert passing.value == 0 < passing.high
+
+
+def test_two_absorbing_states_disagree():
+    result = fvac.estimate(walk([0.5] * 11, 3, [0, 10]), 1e5, event=lambda place: place == 10)
+    assert "several absorbing" in result.reason
+    assert result.low < 0.3 < result.high
+
+
+@pytest.mark.parametrize("period", [1, 2, 7, 100])
+def test_a_periodic_chain(period):
+    cycle = fvac.TabularMDP([np.roll(np.eye(period), 1, axis=1)], np.zeros((period, 1)))
+    result = fvac.estimate(cycle, 1e5, event=lambda place: place == 0)
+    assert result.reliable
+    assert result.value == pytest.approx(1 / period, rel=2e-3)
+    assert result.low <= 1 / period <= result.high
+
+
+def test_an_event_that_is_not_rare():
+    result = fvac.estimate(walk([0.5] * 4), 1e5, event=lambda place: place > 0)
+    assert result.reliable
+    assert abs(result.value - 0.75) < 4 * result.rel_error < 0.02
+
+
+def test_a_start_in_the_event_takes_no_time():
+    result = fvac.estimate("mm1k", 1e4, event=lambda jobs: jobs == 0, quantity="time_to_event")
+    assert (result.value, result.reliable) == (0, True)
+
+
+@pytest.mark.parametrize("depth", [10, 25])
+def test_two_wells_are_not_trusted(depth):
+    wells = walk([0.3] * depth + [0.7] * (depth + 1))
+    assert not fvac.estimate(wells, 5e5, event=lambda place: place >= depth).reliable
+
+
+def test_a_queue_that_grows_for_ever_is_not_trusted():
+    def step(jobs, action, rng):
+        return fvac.outcome(jobs + 1 if rng.random() < 0.6 else max(jobs - 1, 0), reward=jobs)
+
+    assert not fvac.estimate(fvac.Simulator(0, step), 30_000, workers=1).reliable
+
+
+def test_a_ratio_needs_a_tally():
+    result = fvac.estimate("speed-queue", 1e4, quantity="ratio")
+    assert not result.reached
+    assert "tallied nothing" in result.reason
+
+
+def doubt(table):
+    rounds = []
+    for number, row in enumerate(table):
+        totals = np.array([(x, 1, abs(x), 0) for x in row], TOTAL)
+        rounds.append(Round(began=100 + number, steps=1, totals=totals))
+    return about_sample(measured(rounds))
+
+
+def test_doubts_about_a_sample():
+    table = np.random.default_rng(0).exponential(size=(8, 32))
+    first = np.arange(32) == 0
+    assert doubt(table) is None
+    assert "only 5 of 32" in doubt(table * (np.arange(32) < 5))
+    assert "dominates" in doubt(table + 60 * np.outer(first[:8], first))
+    assert "Early and late" in doubt(table + 3 * np.arange(8)[:, None])
+    assert "stays near a value" in doubt(table + np.arange(32))
