@@ -6,6 +6,7 @@ import random
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import gymnasium
@@ -94,6 +95,15 @@ def test_a_state_may_hold_its_generator(make):
     )
     assert fvac.check(queue).diverged
     assert near(fvac.estimate(queue, 50_000, event=lambda jobs: jobs == 12, workers=1), FULL)
+
+
+def test_an_estimate_is_the_same_on_a_pickled_environment():
+    own = random.Random(0)
+    env = gymnasium.wrappers.TransformReward(Queue(), lambda _: own.random())
+    with ThreadPoolExecutor(1) as executor:
+        sent = fvac.estimate(env, 5000, executor=executor)
+    assert sent.value == fvac.estimate(env, 5000, workers=1).value
+    assert near(sent, 0.5)
 
 
 def test_the_user_s_environment_goes_on_as_if_untouched():

@@ -23,6 +23,7 @@ class Audit:
     def __init__(self) -> None:
         self.depth = self.cells = 4
         self.steps = 0
+        self.earliest = _COST * _STEPS_PER_AUDITED  # the engine's steps that pay for the next
 
     def replay(self, engine: Engine, slot: int, last: Step, depth: int, cell: int) -> None:
         if ended(last) or self.steps + _COST > _allowance(engine.steps):
@@ -31,6 +32,7 @@ class Audit:
         found = trial.replay_aside(slot, last, _LENGTH, seed=self.steps)
         self.steps += trial.steps
         engine.machine.steps[0] += trial.steps
+        self.earliest = (self.steps + _COST) * _STEPS_PER_AUDITED
         if found:
             raise unfaithful(problem, f"{depth:,} steps into an episode, {found}")
         self.depth = max(self.depth, math.ceil(_GROWTH * depth))

@@ -34,6 +34,7 @@ class OpaqueSlots:
     def connect(self) -> None:
         """Take views of the engine's arrays, which are far quicker to index than they are."""
         machine = self.engine.machine
+        self._steps = machine.steps.data
         self._pending = machine.pending.data
         self._records = machine.slots.view(np.uint8).data
         self._words = machine.slots.view(np.int64).data
@@ -42,7 +43,9 @@ class OpaqueSlots:
     def step(self, first: int, last: int) -> None:
         engine, backend, latest = self.engine, self.backend, self.latest
         event, cells, audit = engine.event, engine.cells, engine.audit
+        plain = cells.cell is None
         ruled = engine.policy is not None or engine.problem.allowed is not None
+        audit = audit if audit is not None and self._steps[0] >= audit.earliest else None
         unknown: list[tuple[int, Any, Any]] = []
         for slot in self._pending[first:last]:
             action = self._words[slot * _WORDS]
@@ -52,15 +55,14 @@ class OpaqueSlots:
                 step, depth = backend.advance(slot, action), latest[slot][1] + 1
             observation, reward, duration, tally, terminated, truncated, mask = step
             latest[slot] = observation, depth
-            known = len(cells.keys)
-            cell = cells.number(observation)
+            cell = cells.numbers.get(observation) if plain and type(observation) is int else None
+            if cell is None:
+                cell = self._number(observation)
             happened = 0 if event is None else int(event(observation))
             _write_record(
                 self._records, slot * _SIZE,
                 action, reward, duration, tally, terminated, truncated, happened, cell,
             )  # fmt: skip
-            if cell == known and _holds_nan(cells.keys[cell]):
-                raise FvacError(f"The simulator gave an observation with NaN: {observation!r}.")
             if audit is not None and (depth >= audit.depth or cell >= audit.cells):
                 audit.replay(engine, slot, step, depth, cell)
             if ruled or mask is not None or self.choices:
@@ -76,6 +78,13 @@ class OpaqueSlots:
     def copy(self, source: int, target: int) -> None:
         self.backend.copy(source, target)
         self.latest[target] = self.latest[source]
+
+    def _number(self, observation: Any) -> int:
+        cells = self.engine.cells
+        known, cell = len(cells.keys), cells.number(observation)
+        if cell == known and _holds_nan(cells.keys[cell]):
+            raise FvacError(f"The simulator gave an observation with NaN: {observation!r}.")
+        return cell
 
     def _reset(self, slot: int) -> Any:
         step, engine = self.backend.reset(slot), self.engine

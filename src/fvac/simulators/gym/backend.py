@@ -24,6 +24,8 @@ class EnvironmentBackend:
         self.live: int | None = None  # the slot whose state the environment has
         self._step, self._keep, self._take = problem.inner.step, problem.keep, problem.copier.take
         self._action, self._limit = problem.spaces.action, problem.outer_limit
+        if type(start := problem.spaces.start) is int:
+            self._action = start.__add__
         self._mask = problem.spaces.mask
         self._anchors = {**problem.anchors, "rng": rng}
 
