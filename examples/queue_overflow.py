@@ -1,14 +1,14 @@
 """How often is a buffer full? Your own model: python examples/queue_overflow.py
 
-Packets arrive at random and take a lognormal time to send. The buffer holds 30. It is full about
-once in 1e10, which plain simulation would need a trillion steps to measure.
+Packets arrive at random and take a uniform time to send. The buffer holds 25, and is full so
+seldom that plain simulation would run for months to measure how often.
 """
 
 import numba
 
 import fvac
 
-CAPACITY, ARRIVAL_RATE = 30, 0.5
+CAPACITY, ARRIVAL_RATE = 25, 0.5
 
 
 @numba.njit
@@ -16,7 +16,7 @@ def step(state, action, rng):
     """Run to the next arrival or departure. `left` is what remains of the packet being sent."""
     packets, left = state
     if packets == 0 or left == 0:
-        left = rng.lognormal(-0.125, 0.5)  # a mean of 1
+        left = rng.uniform(0.5, 1.5)
     wait = rng.exponential(1 / ARRIVAL_RATE)
     if packets == 0:
         return fvac.outcome((1, left), duration=wait, tally=1)

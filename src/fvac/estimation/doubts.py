@@ -4,6 +4,7 @@ import numpy as np
 
 from fvac.estimation.interval import Pooled
 from fvac.estimation.run import CHAINS, Run
+from fvac.particles.edges import RESTART
 
 _MORE = "Allow more steps."
 _WIDEST = 0.3  # the largest relative standard error that is itself estimated well enough
@@ -14,11 +15,11 @@ _FEWEST = 12  # chains that must have met the event or a reward
 
 def about_sample(pooled: Pooled) -> str | None:
     """Doubts that the chains' totals raise, by whatever method they were made."""
-    squares = (pooled.residuals / (pooled.within or 1)) ** 2
+    squares = pooled.residuals**2
     noisy = pooled.error > 1e-3 * pooled.scale
     if pooled.rounds[0].pilot:
         return f"The pilot used up the budget, so there were too few repetitions. {_MORE}"
-    if (hits := np.count_nonzero(pooled.totals["size"])) < _FEWEST:
+    if (hits := np.count_nonzero(pooled.totals["size"].sum(axis=0))) < _FEWEST:
         return f"Too few repetitions: only {hits} of {len(squares)} met what is measured. {_MORE}"
     if pooled.error > _WIDEST * max(pooled.scale, abs(pooled.value)):
         return f"Too few repetitions: the error is too large to be judged itself. {_MORE}"
@@ -51,18 +52,18 @@ def about_run(run: Run, pooled: Pooled) -> str | None:
         )
     below = pooled.totals["y"].sum()
     lost = sum(one.lost_value for one in pooled.rounds) / below
-    stuck = sum(one.lost_weight > 0 for one in pooled.rounds) > max(2, len(pooled.rounds) / 2)
+    stuck = sum(one.lost_weight > 0.1 for one in pooled.rounds) > max(2, len(pooled.rounds) / 2)
     if stuck or (run.traps and not run.trapped) or lost > pooled.error + 1e-3 * pooled.scale:
         return (
             "The surviving weight stopped decaying: particles reached states that they did not "
             "come back from in time. Allow more steps, or ask for the time to the event."
         )
-    if pooled.error > 1e-3 * pooled.scale and below < _MEMORIES * CHAINS * model.memory:
+    renewed = run.finishing and (run.chain_nodes == RESTART).all()
+    noisy = pooled.error > 1e-3 * pooled.scale
+    if noisy and not renewed and below < _MEMORIES * CHAINS * model.memory:
         return f"The repetitions are too short for a model that mixes this slowly. {_MORE}"
     if abs(model.gain - pooled.value) > 5 * pooled.error + pooled.scale:
-        return (
-            f"The repetitions disagree with the transitions seen, some of them only lately. {_MORE}"
-        )
+        return f"The repetitions disagree with transitions that were seen lately. {_MORE}"
     if run.steps < _SETTLING * run.known.surprised and not run.whole:
         return f"Too few repetitions since new ways to what is measured were found. {_MORE}"
     unfinished = (run.hurried or run.deepening) and not (run.bounded or run.traps)
@@ -75,7 +76,5 @@ def _persistent(pooled: Pooled) -> bool:
     """Whether the chains differ by much more than each one varies from round to round."""
     if len(pooled.rounds) < 4:
         return False
-    table = np.array([one.totals for one in pooled.rounds])
-    residuals = (table["x"] + table["drift"] - pooled.value * table["y"]) / pooled.scale
-    ceiling = (np.sqrt((residuals**2).sum(axis=1)).sum()) ** 2
-    return bool((residuals.sum(axis=0) ** 2).sum() > 0.7 * ceiling)
+    ceiling = np.linalg.norm(pooled.pieces / pooled.within, axis=1).sum() ** 2
+    return bool(pooled.residuals @ pooled.residuals > 0.7 * ceiling)

@@ -37,7 +37,8 @@ def guide(model: Model, effort: np.ndarray) -> np.ndarray:
 def search(model: Model) -> np.ndarray:
     """Effort that grows with the level of rarity, which pushes the frontier outward."""
     beyond = tails(model.shares, model.shares) + DEEPEST
-    return _scaled(model, (1 - np.log(beyond)) / beyond)
+    effort = _scaled(model, (1 - np.log(beyond)) / beyond)
+    return _scaled(model, np.maximum(effort, model.ordinary))
 
 
 def even(model: Model) -> np.ndarray:
@@ -54,7 +55,7 @@ def focused(model: Model, bounded: bool, settled: bool) -> np.ndarray:
     doubt = even(model) / (model.visits + 30)
     if bounded:
         doubt *= np.minimum(1, 10 * model.shares / model.rarity / (model.visits + 1))
-    best = _scaled(model, model.noise)
+    best = 1.0 if model.ordinary else _scaled(model, model.noise)
     return _scaled(
         model, np.maximum(best, (_DOUBT if settled else _EARLY_DOUBT) * _scaled(model, doubt))
     )

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from fvac.particles.nested import TOTAL
-
 _BURN_IN = 0.1  # the share of the steps that is left out, at least
 
 
@@ -27,12 +25,17 @@ class Pooled:
     """The numerators of all chains and rounds, over their denominators."""
 
     rounds: list[Round]
-    totals: np.ndarray  # for each chain
+    totals: np.ndarray  # a row for each round, a column for each chain
     value: float
     scale: float  # the like ratio of absolute values: 0 if nothing was met
-    residuals: np.ndarray  # each chain's part in the error
+    pieces: np.ndarray  # each one's part in the error
     within: float  # the standard error that the chains' differences suggest
     between: float  # and that which the rounds' do
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """Each chain's part in the error, in standard errors."""
+        return self.pieces.sum(axis=0) / (self.within or 1)
 
     @property
     def drifting(self) -> bool:
@@ -47,7 +50,7 @@ class Pooled:
         """The error's degrees of freedom, fewer if the tails are heavy (Satterthwaite's rule)."""
         if self.drifting:
             return len(self.rounds) - 1
-        count, squares = len(self.residuals), (self.residuals / (self.within or 1)) ** 2
+        count, squares = len(self.residuals), self.residuals**2
         excess = (squares @ squares) / (squares.sum() ** 2 or 1) - 1 / count
         return 2 / max(excess, 2 / (count - 1))
 
@@ -74,20 +77,21 @@ def measured(rounds: list[Round]) -> Pooled:
 
 
 def pool(rounds: list[Round]) -> Pooled:
+    """With the control variate, unless a poor model makes it flip the sign or double the error."""
+    plain, corrected = _pool(rounds, False), _pool(rounds, True)
+    flipped = corrected.value * plain.value <= 0 and abs(plain.value) >= plain.scale / 2
+    return plain if flipped or corrected.error > 2 * max(plain.within, plain.between) else corrected
+
+
+def _pool(rounds: list[Round], correct: bool) -> Pooled:
     table = np.array([one.totals for one in rounds])
-    totals = np.zeros(table.shape[1], TOTAL)
-    for name in ("x", "y", "size", "drift"):
-        totals[name] = table[name].sum(axis=0)
-    below = totals["y"].sum() or math.nan
-    above = table["x"] + table["drift"]
-    if above.sum() * table["x"].sum() <= 0 and abs(table["x"].sum()) >= table["size"].sum() / 2:
-        above = table["x"]  # too few steps for the control variate to keep the sign
-    value = float(above.sum() / below)
-    residuals = (above - value * table["y"]) / below
-    scale, between = float(totals["size"].sum() / below), spread(residuals.sum(axis=1))
+    below = table["y"].sum() or math.nan
+    above = table["x"] + correct * table["drift"]
+    value, scale = float(above.sum() / below), float(table["size"].sum() / below)
+    pieces = (above - value * table["y"]) / below
     # Whole chains allow for their memory. Their pieces are more, so seldom agree by chance.
-    within = max(spread(residuals.sum(axis=0)), spread(residuals.ravel()))
-    return Pooled(rounds, totals, value, scale, residuals.sum(axis=0), within, between)
+    within = max(spread(pieces.sum(axis=0)), spread(pieces.ravel()))
+    return Pooled(rounds, table, value, scale, pieces, within, spread(pieces.sum(axis=1)))
 
 
 def spread(residuals: np.ndarray) -> float:

@@ -39,12 +39,13 @@ class Knowledge:
                 self.stranded[int(report.stranded_nodes[0])] = report.stranded
         return reports
 
-    def refit(self, steps: int) -> Model:
+    def refit(self, steps: int, timed: bool) -> Model:
         if self.model and len(self.model.shares) == self.size and steps < 1.1 * self.fitted:
             return self.model
         self.fitted = steps
-        last, model = self.model, fit(self.edges, self.size, steps / 2, self.model)
-        if last is None or not last.rarity or model.difficulty > _SURPRISE * last.difficulty:
+        last, model = self.model, fit(self.edges, self.size, steps / 2, self.model, timed)
+        harder = last is None or model.difficulty > _SURPRISE * last.difficulty
+        if not model.rarity or (harder and not model.ordinary):
             self.surprised = steps
         self.model = model
         rarest = float(model.shares[model.visits > 0].min())

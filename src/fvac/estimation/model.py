@@ -28,12 +28,16 @@ class Model:
     traps: np.ndarray  # a label for each set of nodes that was never left; -1 elsewhere
     gain: float  # the long-run ratio of x to y
     difficulty: float  # the mean noise, or a hundredth of the signal if that is more
+    ordinary: bool  # whether plain simulation is within a factor of 3 of the best guide
     memory: float  # about how much y a chain takes to forget its value
     rarity: float  # the share of the steps on which x is not as usual; 0 if it always is
 
 
-def fit(edges: np.ndarray, size: int, work: float, last: Model | None) -> Model:
-    """The model over `size` nodes. A large one is solved from the `last`, in about `work`."""
+def fit(edges: np.ndarray, size: int, work: float, last: Model | None, timed: bool) -> Model:
+    """The model over `size` nodes. A large one is solved from the `last`, in about `work`.
+
+    If episodes are `timed`, the cells hide the clock, so the noise says little: the rewards decide.
+    """
     source, target = edges["source"], edges["target"]
     visits = np.bincount(source, edges["count"], size)
     ends, traps = _closed_sets(edges, visits)
@@ -54,15 +58,17 @@ def fit(edges: np.ndarray, size: int, work: float, last: Model | None) -> Model:
     values = relative_values(moves, x - gain * y, usual / usual.sum(), guess, work)
 
     variances = np.maximum(mean(_squared_errors(edges, gain, values)), 0)
-    memory = (
-        (shares @ y) * (shares @ (values - shares @ values) ** 2) / (shares @ variances or np.inf)
-    )
+    changes = shares @ mean(edges["count"] * (values[target] - values[source]) ** 2)
+    memory = (shares @ y) * (shares @ (values - shares @ values) ** 2) / (changes or np.inf)
     noise = _steadied(variances, values, shares, visits)
     paying = float(shares @ (x != 0))
     rarity = min(paying, float(shares @ (x != y)) or paying)
     noise = (noise + moves @ noise) / 2
-    difficulty = max(shares @ noise, min(shares @ abs(x), shares @ abs(x - y)) / 100)
-    return Model(visits, shares, values, noise, traps, gain, difficulty, memory, rarity)
+    signal = min(shares @ abs(x), shares @ abs(x - y))
+    difficulty = max(shares @ noise, signal / 100)
+    ordinary = shares @ noise**2 < 3 * difficulty**2
+    ordinary |= timed and shares @ mean(edges["xx"]) < 10 * signal**2
+    return Model(visits, shares, values, noise, traps, gain, difficulty, ordinary, memory, rarity)
 
 
 def tails(shares: np.ndarray, order: np.ndarray) -> np.ndarray:

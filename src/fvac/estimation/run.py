@@ -15,7 +15,7 @@ from fvac.estimation.interval import Round
 from fvac.estimation.knowledge import Knowledge
 from fvac.estimation.model import Model
 from fvac.estimation.repetition import Job, Order, Report, Saved, joined, picked, repeat
-from fvac.particles.nested import ARRIVALS, OCCUPANCY, Rules
+from fvac.particles.nested import ARRIVALS, OCCUPANCY, RETURN, Rules
 from fvac.simulators.cells import Cells
 
 Map = Callable[..., Iterable[Any]]  # the built-in `map`, or an executor's
@@ -34,6 +34,7 @@ class Run:
     def __init__(self, job: Job, seed: int, nested: bool = True, whole: bool = False) -> None:
         self.job, self.seed, self.nested, self.whole = job, seed, nested, whole
         self.steps = self.longest = 0
+        self.reserve = 0.0  # the steps that a round needs to finish its episodes
         self.audit: Audit | None = None  # it goes with the first repetition of each round
         self.rounds: list[Round] = []
         self.chains: Saved | None = None
@@ -49,6 +50,11 @@ class Run:
     def bounded(self) -> bool:
         """Whether it is known that no state yet unseen is worth more than those seen."""
         return not self.whole and self.job.measure in (OCCUPANCY, ARRIVALS)
+
+    @property
+    def finishing(self) -> bool:
+        """Whether rounds hold whole episodes, which leaves no bias at their ends."""
+        return self.job.measure == RETURN or self.job.problem.time_limit is not None
 
     @property
     def deepening(self) -> bool:
@@ -68,15 +74,17 @@ class Run:
 
     def advance(self, room: float, wanted: float, spread: Map = map) -> bool:
         """Run a round of at most `room` steps, and about `wanted` at most. False if none fits."""
-        if room < max(2 * CHAINS, self.longest, self.steps / 100):
+        if room < max(2 * CHAINS + self.reserve, self.longest, self.steps / 100):
             return False
         first = min(_FIRST_ROUND, (self.steps + room) / 10)
         size = max(first, self.steps * (0.15 if self.piloting else 0.3), CHAINS)
-        size = min(size, max(wanted, self.steps / 20, first), 0.6 * room, _LARGEST_ROUND)
+        size = min(size, max(wanted, self.steps / 20, first), _LARGEST_ROUND)
+        size = min(size, 0.6 * (room - self.reserve))
         cells = len(self.known.cells)
         reports = self.known.add(list(spread(repeat, self._orders(size, room))))
         self._record(reports)
         spent = self.rounds[-1].steps
+        self.reserve = 1.2 * max(spent - size, 0) * self.finishing
         if not self._coarsen((len(self.known.cells) - cells) / spent, room - spent) and self.nested:
             self._steer(room - spent)
         return True
@@ -87,9 +95,8 @@ class Run:
         count = min((size / 1000) ** 0.4, size / (4 * self.longest + 10 * edges + 1), CHAINS)
         count = 2 ** int(np.log2(max(count, 1)))
         soft, each = int(size / count), CHAINS // count
-        hard = int(
-            min(room / count, 2 * soft + (0 if self.piloting else 2 * min(self.longest, soft)))
-        )
+        slack = soft + (0 if self.piloting else 2 * min(self.longest, soft))
+        hard = int(min(room / count, soft + slack + 3 * each * (self.job.problem.time_limit or 0)))
         settled = self.steps > _SETTLED * max(edges, 1000) and not (self.whole or self.piloting)
         return [
             Order(
@@ -99,7 +106,7 @@ class Run:
                 self.chains and picked(self.chains, range(index * each, (index + 1) * each)),
                 self.known.cells.observations,
                 learning and len(self.known.cells) < _MOST_CELLS,
-                Rules(self.nodes, self.job.measure, learning, soft, hard),
+                Rules(self.nodes, self.job.measure, learning, soft, hard, self.finishing),
                 edges * learning,
                 None if index else self.audit,
             )
@@ -149,14 +156,15 @@ class Run:
         return True
 
     def _steer(self, room: float) -> None:
-        model = self.known.refit(self.steps)
+        model = self.known.refit(self.steps, self.job.problem.time_limit is not None)
         if self.searching and (model.rarity or self.whole):
             looking = self.deepening and not self.bounded
             self.searching = looking and self.steps < min(room / 2, 1e6)
             self.hurried = looking and not self.searching
         if self.known.surprised == self.steps and not self.whole:
             self._discard()
-        self.piloting = self.searching or self.steps < 2 * self.known.surprised * (not self.whole)
+        unsettled = self.searching or self.steps < 2 * self.known.surprised
+        self.piloting = unsettled and not (model.ordinary or self.whole)
         if self.searching:
             effort = guide.search(model)
         elif self.whole:

@@ -54,6 +54,7 @@ class Rules(NamedTuple):
     learning: bool  # whether to fill the table of edges
     soft: int  # the chains stop at this count of the engine's steps,
     hard: int  # and their particles at this one
+    finishing: bool = False  # whether the chains go past the soft limit to their episodes' ends
 
 
 _COUNTS = np.dtype(
@@ -114,7 +115,8 @@ def _new_swarm(engine: Engine, chains: int, rules: Rules) -> _Swarm:
     ended |= (records["event"] != 0) & (rules.measure == ARRIVALS)
     particles["node"] = np.where(ended, RESTART, records["cell"] + FIRST_CELL)
     known = rules.nodes[np.minimum(particles["node"], len(rules.nodes) - 1)]
-    particles["weight"], particles["value"] = known["aim"] == 1, known["value"]
+    particles["weight"] = particles["home"] = known["aim"] == 1
+    particles["value"] = known["value"]
     particles["chain"], particles["event"] = np.arange(chains), records["event"]
     none, counts = np.zeros(0, np.uint64), np.zeros(1, _COUNTS)
     counts["first"] = counts["began"] = engine.steps
@@ -147,9 +149,11 @@ def _drive(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, pause: i
         _activate(machine, swarm)
         steps = machine.steps[0]
         branching = counts.active > (few if steps < rules.soft else 0)
-        batch = swarm.active[: counts.active] if branching else swarm.chains
+        batch = swarm.active[: counts.active]
+        if not branching:
+            batch = swarm.chains[: _list_moving(swarm, rules, steps)]
         counts.longest = max(counts.longest, steps - counts.began)
-        if steps + len(batch) > rules.hard or (steps >= rules.soft and not branching):
+        if steps + len(batch) > rules.hard or not len(batch):
             counts.done = True
             return
         for slot in batch:
@@ -164,6 +168,16 @@ def _drive(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, pause: i
         else:
             counts.began = steps
             _hand_over(machine, swarm)
+
+
+@inline
+def _list_moving(swarm: _Swarm, rules: Rules, steps: int) -> int:
+    """List the chains that have not stopped, and count them."""
+    count = 0
+    for chain in range(len(swarm.chains)):
+        swarm.chains[count] = chain
+        count += steps < rules.soft or (rules.finishing and swarm.particles[chain].node != RESTART)
+    return count
 
 
 @inline
@@ -237,7 +251,7 @@ def _hand_over(machine: Machine, swarm: _Swarm) -> None:
     """Start a particle for each chain that left the base. Until it returns, it weighs nothing."""
     counts = swarm.counts[0]
     first = counts.active
-    for chain in swarm.chains:
+    for chain in range(len(swarm.chains)):
         particle = swarm.particles[chain]
         if (particle.weight > 0) & (not particle.home):
             swarm.active[np.uint64(counts.active)] = _clone(machine, swarm, chain)
