@@ -186,6 +186,12 @@ def test_without_a_reward_any_budget_is_kept_and_the_result_says_so(steps):
     assert set(actions(training)) <= {0, 1}
 
 
+def test_rewards_too_far_apart_for_a_network_are_reported(trained):
+    training = fvac.train(one_choice(lambda x, action, rng: -1e12 if x > 0.9 else x), 600)
+    assert "million" in training.notes[-1]
+    assert not any("million" in note for note in trained.notes)
+
+
 def moving_to(after):
     return fvac.Simulator((0.0, 0.0), lambda x, action, rng: fvac.outcome(after), actions=2)
 

@@ -172,7 +172,7 @@ def test_trials_keep_the_better_policy_and_never_pass_the_budget():
 
     task = new_task(fvac.Simulator(0.5, step, actions=3, objective="episodic"), None, 0)
     trials, champions = Trials(task, Particles(task)), []
-    for action, steps in [(1, 100), (0, 100), (2, 8), (2, 100)]:
+    for action, steps in [(1, 100), (0, 100), (2, 3), (2, 100)]:
         until = task.engine.steps + steps
         trials.hold(Always(action), until, longest=10)
         champions.append(trials.champion.policy.action)

@@ -6,13 +6,19 @@ from fvac.learning.neural.experience import Experience
 from fvac.learning.neural.returns import Returns
 from fvac.learning.neural.updates import Lessons, Paths
 
-_ROUNDS, _LENGTH, _PATHS, _LESSONS = 16, 16, 128, 64
+_LENGTH, _PATHS, _LESSONS = 16, 128, 64
+_RECENCY = 4  # a lesson's age is a uniform number to this power
 _RARE = 0.1  # of transitions; commoner rewards are left to the critic
 
 
+def _rounds(experience: Experience) -> int:
+    """Fewer for large observations, on which each costs several times as much."""
+    return 16 if experience.rows["after"].shape[1] <= 32 else 8
+
+
 def draw_paths(experience: Experience, returns: Returns, rng: np.random.Generator) -> Paths:
-    numbers = experience.paths(_ROUNDS * _PATHS, _LENGTH, rng)
-    numbers = numbers.reshape(_LENGTH, _ROUNDS, _PATHS).swapaxes(0, 1)
+    numbers = experience.paths(_rounds(experience) * _PATHS, _LENGTH, rng)
+    numbers = numbers.reshape(_LENGTH, -1, _PATHS).swapaxes(0, 1)
     rows = experience[numbers]
     return Paths(
         before=rows["before"],
@@ -47,7 +53,8 @@ class Teacher:
     def draw(self, rng: np.random.Generator) -> Lessons:
         """Recent lessons are the likelier, since a better actor guided their searches."""
         count = len(self.numbers)
-        ages = count * rng.random((_ROUNDS, _LENGTH, _LESSONS if count else 0)) ** 2
+        shape = _rounds(self.experience), _LENGTH, _LESSONS if count else 0
+        ages = count * rng.random(shape) ** _RECENCY
         chosen = count - 1 - ages.astype(int)
         rows = self.experience[self.numbers[chosen]]
         weights = self.prizes[chosen] / self.prizes.max(initial=0)

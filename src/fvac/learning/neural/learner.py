@@ -22,6 +22,7 @@ _FEWEST_STEPS, _GROWTH = 512, 1 / 64  # of an iteration; so updates grow as the 
 _WARM_UP = 8  # iterations of learning before the first trial
 _HORIZONS = 5  # the length of an episode that has no time limit
 _SAMPLE = 1000  # observations that the result keeps
+_WIDEST_SPAN = 1e6
 _LEAST_WITHOUT_BUDGET, _MOST_WITHOUT_BUDGET = 50_000, 1_000_000
 
 
@@ -57,7 +58,7 @@ class NeuralLearner:
         if engine.steps >= budget:
             return None
         longest = engine.problem.time_limit or int(_HORIZONS * self.returns.horizon)
-        last_call = int(budget - 1.2 * trials.cost)
+        last_call = budget - trials.reserve
         can_try = self.improvements >= max(_WARM_UP, self.tried + 1)
         if can_try and (engine.steps >= last_call or trials.is_due()):
             trials.hold(self._actor(averaged=True), budget, longest)
@@ -80,9 +81,16 @@ class NeuralLearner:
     def notes(self) -> list[str]:
         if self.state is None:
             return ["No reward told one action from another, so the policy is arbitrary."]
+        notes = []
         if self.trials.champion is None:
-            return ["The steps ran out before the policy could be tried on whole episodes."]
-        return []
+            notes.append("The steps ran out before the policy could be tried on whole episodes.")
+        news = np.abs(self.returns.rewards(self.particles.experience.rows))
+        if news.any() and news.max() > _WIDEST_SPAN * np.median(news[news > 0]):
+            notes.append(
+                "The largest reward or cost is over a million times the usual one, which a network "
+                "cannot then resolve. A table can: give cell= and network=False."
+            )
+        return notes
 
     def details(self) -> dict[str, Any]:
         rows = self.particles.experience.rows

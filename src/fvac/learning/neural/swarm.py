@@ -9,7 +9,7 @@ from fvac.policies.network import NetworkPolicy
 
 SIZE = 16
 _SCOUTS_UNGUIDED, _SCOUTS_GUIDED, _SCOUTS_BESIDE_SEARCHES = 14, 6, 2
-_SCOUT_NOISE, _MOST_RUNNER_NOISE = 0.3, 0.1  # chances of starting to hold a random action
+_SCOUT_NOISE, _MOST_RUNNER_NOISE = 0.6, 0.1  # chances of starting to hold a random action
 _LONGEST_HOLD = 30
 _SHORTEST_FLIGHT = 8  # the steps after a restart in which a scout cannot be absorbed
 
@@ -91,11 +91,10 @@ class Swarm:
             return
         absorbed = self.archive.visit(slots, records)
         absorbed &= self.flights[: len(slots)] >= _SHORTEST_FLIGHT
+        absorbed |= records["terminated"] | records["truncated"]
         self.archive.review()
         self.ended[:scouts] = False
-        for index in np.flatnonzero(
-            (absorbed | records["terminated"] | records["truncated"])[:scouts]
-        ):
+        for index in np.flatnonzero(absorbed[:scouts]).tolist():
             self.ended[index] = not self.archive.restart(slots[index])
             self.flights[index] = self.holds[index] = 0
         for index, search in self.searches.items():

@@ -50,6 +50,11 @@ class Trials:
         """The steps that the next trial is expected to take."""
         return self.episodes * self.length
 
+    @property
+    def reserve(self) -> int:
+        """The steps to keep for a last trial, whose episodes may be longer than any before."""
+        return int(max(1.2 * self.cost, 3 * (self.task.engine.problem.time_limit or 0)))
+
     def is_due(self) -> bool:
         return self.steps + self.cost / 2 <= _SHARE * self.task.engine.steps
 
@@ -70,28 +75,32 @@ class Trials:
             self.champion = challenger
 
     def _verdict(self, policy: NetworkPolicy, until: int, longest: int) -> Verdict | None:
-        began = self.task.engine.steps
-        scores = self._scores(policy, self.slots[: self.episodes], until, longest)
-        self.steps += (taken := self.task.engine.steps - began)
-        if scores is None:
+        """Near the budget's end, only as many episodes start together as are sure to finish."""
+        engine, began = self.task.engine, self.task.engine.steps
+        wanted, played = self.episodes, np.zeros((2, 0))
+        while played.shape[1] < wanted and engine.steps < until:
+            count = np.clip((until - engine.steps) // (longest + 1), 1, wanted - played.shape[1])
+            played = np.hstack([played, self._play(policy, self.slots[:count], until, longest)])
+        self.steps += engine.steps - began
+        rewards, times = played
+        if len(rewards) < 2:
             return None
-        self.length = taken / len(scores)
-        return Verdict(policy, scores)
+        self.length = (engine.steps - began) / len(rewards)
+        if self.task.objective != "average" or not times.any():
+            return Verdict(policy, rewards)
+        rate = rewards.sum() / times.sum()  # these scores have its mean and standard error
+        return Verdict(policy, rate + (rewards - rate * times) / times.mean())
 
-    def _scores(
+    def _play(
         self, policy: NetworkPolicy, slots: np.ndarray, until: int, longest: int
-    ) -> np.ndarray | None:
-        """One for each episode, under the task's objective. Their mean is the policy's score."""
+    ) -> np.ndarray:
+        """The returns and the durations of one episode in each slot, if they finish."""
         particles, task = self.particles, self.task
         discount = task.discount if task.objective == "discounted" else 1.0
-        rewards, times = np.zeros((2, len(slots)))
+        rewards, times = totals = np.zeros((2, len(slots)))
         live = np.arange(len(slots))
-        if task.engine.steps + len(slots) > until:
-            return None
         particles.reset(slots)
-        while len(live):
-            if task.engine.steps + len(live) > until:
-                return None
+        while 0 < len(live) <= until - task.engine.steps:
             scores = policy.scores(particles.vectors[slots[live]])
             actions = np.where(particles.allowed(slots[live]), scores, -np.inf).argmax(axis=1)
             records = particles.advance(slots[live], actions)
@@ -99,7 +108,4 @@ class Trials:
             times[live] += records["duration"]
             ended = records["terminated"] | records["truncated"]
             live = live[~ended & (particles.depths[slots[live]] < longest)]
-        if task.objective != "average" or not times.any():
-            return rewards
-        rate = rewards.sum() / times.sum()
-        return rate + (rewards - rate * times) / times.mean()
+        return np.delete(totals, live, axis=1)
