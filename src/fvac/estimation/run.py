@@ -15,6 +15,7 @@ from fvac.estimation.interval import Round
 from fvac.estimation.knowledge import Knowledge
 from fvac.estimation.model import Model
 from fvac.estimation.repetition import Job, Order, Report, Saved, joined, picked, repeat
+from fvac.particles.edges import RESTART
 from fvac.particles.nested import ARRIVALS, OCCUPANCY, RETURN, Rules
 from fvac.simulators.cells import Cells
 
@@ -54,7 +55,7 @@ class Run:
     @property
     def finishing(self) -> bool:
         """Whether rounds hold whole episodes, which leaves no bias at their ends."""
-        return self.job.measure == RETURN or self.job.problem.time_limit is not None
+        return self.job.measure == RETURN
 
     @property
     def deepening(self) -> bool:
@@ -84,7 +85,10 @@ class Run:
         reports = self.known.add(list(spread(repeat, self._orders(size, room))))
         self._record(reports)
         spent = self.rounds[-1].steps
-        self.reserve = 1.2 * max(spent - size, 0) * self.finishing
+        if self.finishing:
+            self.reserve = max(0.8 * self.reserve, 1.2 * (spent - size))
+            if room < 2 * spent and (self.chain_nodes != RESTART).any():  # cut short for good
+                self.rounds[-1] = replace(self.rounds[-1], pilot=True)
         if not self._coarsen((len(self.known.cells) - cells) / spent, room - spent) and self.nested:
             self._steer(room - spent)
         return True
@@ -96,7 +100,9 @@ class Run:
         count = 2 ** int(np.log2(max(count, 1)))
         soft, each = int(size / count), CHAINS // count
         slack = soft + (0 if self.piloting else 2 * min(self.longest, soft))
-        hard = int(min(room / count, soft + slack + 3 * each * (self.job.problem.time_limit or 0)))
+        slack += 3 * each * (self.job.problem.time_limit or 0) * self.finishing
+        hard = int(min(room / count, soft + slack))
+        thrifty = self.finishing and bool(self.known.model and self.known.model.ordinary)
         settled = self.steps > _SETTLED * max(edges, 1000) and not (self.whole or self.piloting)
         return [
             Order(
@@ -106,7 +112,7 @@ class Run:
                 self.chains and picked(self.chains, range(index * each, (index + 1) * each)),
                 self.known.cells.observations,
                 learning and len(self.known.cells) < _MOST_CELLS,
-                Rules(self.nodes, self.job.measure, learning, soft, hard, self.finishing),
+                Rules(self.nodes, self.job.measure, learning, soft, hard, self.finishing, thrifty),
                 edges * learning,
                 None if index else self.audit,
             )

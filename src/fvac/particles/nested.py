@@ -55,6 +55,7 @@ class Rules(NamedTuple):
     soft: int  # the chains stop at this count of the engine's steps,
     hard: int  # and their particles at this one
     finishing: bool = False  # whether the chains go past the soft limit to their episodes' ends
+    thrifty: bool = False  # whether splitting stops at the soft limit
 
 
 _COUNTS = np.dtype(
@@ -163,11 +164,12 @@ def _drive(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, pause: i
         advance(machine, batch.view(np.int64))
         for slot in batch:
             _account(machine, swarm, rules, edges, slot)
+        splitting = steps < rules.soft or not rules.thrifty
         if branching:
-            _resample(machine, swarm, 0)
+            _resample(machine, swarm, 0, splitting)
         else:
             counts.began = steps
-            _hand_over(machine, swarm)
+            _hand_over(machine, swarm, splitting)
 
 
 @inline
@@ -216,7 +218,7 @@ def _account(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, slot: 
 
 
 @inline
-def _resample(machine: Machine, swarm: _Swarm, first: int) -> None:
+def _resample(machine: Machine, swarm: _Swarm, first: int, splitting: bool) -> None:
     """Bring the weights near their aims, from the `first` active particle on, and keep their means.
 
     The light ones share a uniform number (systematic resampling). The first loop is written
@@ -235,7 +237,7 @@ def _resample(machine: Machine, swarm: _Swarm, first: int) -> None:
         particle.weight = max(particle.weight, particle.aim * light)
         swarm.active[kept] = swarm.free[free] = swarm.heavy[heavy] = slot
         kept, free = kept + np.uint64(alive), free + np.uint64(not alive)
-        heavy += np.uint64(alive & (ratio > _HEAVY))
+        heavy += np.uint64(alive & splitting & (ratio > _HEAVY))
     counts.active, counts.free = kept, free
     for slot in swarm.heavy[:heavy]:
         particle = swarm.particles[slot]
@@ -247,7 +249,7 @@ def _resample(machine: Machine, swarm: _Swarm, first: int) -> None:
 
 
 @inline
-def _hand_over(machine: Machine, swarm: _Swarm) -> None:
+def _hand_over(machine: Machine, swarm: _Swarm, splitting: bool) -> None:
     """Start a particle for each chain that left the base. Until it returns, it weighs nothing."""
     counts = swarm.counts[0]
     first = counts.active
@@ -258,7 +260,7 @@ def _hand_over(machine: Machine, swarm: _Swarm) -> None:
             counts.active += 1
         particle.weight = particle.home
     if counts.active > first:
-        _resample(machine, swarm, first)
+        _resample(machine, swarm, first, splitting)
 
 
 @inline

@@ -1,0 +1,159 @@
+"""The estimator's figures: python benchmarks/estimation.py steps|coverage|published|speed|memory
+
+A number after the name sets how many seeds to use, from 1000 up.
+"""
+
+import resource
+import sys
+import time
+from functools import partial
+
+import numba
+import numpy as np
+
+import fvac
+
+FIRST_SEED = 1000
+PROBLEMS = {
+    "mm1k": partial(fvac.problem, "mm1k"),
+    "tandem (4, 2)": partial(fvac.problem, "tandem"),
+    "tandem (2, 3)": partial(fvac.problem, "tandem", services=(2, 3)),
+    "three queues": partial(fvac.problem, "tandem", services=(3, 2.5, 2), capacities=(15, 15, 20)),
+    "Erlang service": partial(fvac.problem, "mm1k", capacity=20, phases=3),
+    "repair": partial(fvac.problem, "repair"),
+    "repair, 4 kinds": partial(
+        fvac.problem,
+        "repair",
+        spares=(3, 4, 3, 5),
+        failures=(0.01, 0.05, 0.02, 0.1),
+        repairs=(1, 1, 2, 1),
+    ),
+}
+CONTROLLED = "admission loss-network speed-queue routing deep-sea maze-4x5 maze-6x8 maze-20x20"
+PROBLEMS |= {name: partial(fvac.problem, name) for name in CONTROLLED.split()}
+
+
+def runs(problem, seeds, **options):
+    chosen = range(FIRST_SEED, FIRST_SEED + seeds)
+    return [fvac.estimate(problem, seed=seed, workers=1, **options) for seed in chosen]
+
+
+def last_queue(queues):
+    return queues[-1]
+
+
+def fewest_spares(spares, failed):
+    return max(count - spare for count, spare in zip(failed, spares, strict=True))
+
+
+def steps(seeds=100):
+    """The steps for a 10% error, from the true errors of runs at a budget: budget (rms / 0.1)²."""
+    cases = {
+        "mm1k": (1.4e6, None),
+        "tandem (4, 2)": (1.5e6, last_queue),
+        "tandem (2, 3)": (3e6, last_queue),
+        "repair": (5e5, partial(fewest_spares, (5, 6, 7))),
+        "repair, 4 kinds": (1e6, partial(fewest_spares, (3, 4, 3, 5))),
+    }
+    for name, (budget, score) in cases.items():
+        problem = PROBLEMS[name]()
+        exact = fvac.solve(problem).value
+        for label, options in {"automatic": {}, "own score": {"score": score}}.items():
+            if None not in options.values():
+                values = np.array([r.value for r in runs(problem, seeds, steps=budget, **options)])
+                errors = values / exact - 1
+                needed = budget * np.mean(errors**2) / 0.01
+                print(
+                    f"{name:<16}{label}  {needed:.2g} steps; at {budget:.2g}, "
+                    f"bias {errors.mean():+.1%}, median {np.median(errors):+.1%}",
+                    flush=True,
+                )
+
+
+def coverage(seeds=200, *names):
+    """Intervals that hold the exact value, among the runs that call themselves reliable."""
+    for name in names or PROBLEMS:
+        problem = PROBLEMS[name]()
+        exact = fvac.solve(problem, "uniform").value
+        stopped = runs(problem, seeds, rel_error=0.1)
+        typical = int(np.median([result.steps for result in stopped]))
+        groups = {
+            f"stopped at 10% ({typical:.2g} steps)": stopped,
+            "a third of that": runs(problem, seeds, steps=typical // 3),
+            "twice that": runs(problem, seeds, steps=2 * typical),
+        }
+        texts = []
+        for label, results in groups.items():
+            held = [result.low <= exact <= result.high for result in results if result.reliable]
+            texts.append(f"{label}: {sum(held)}/{len(held)}")
+        print(f"{name:<16}{';  '.join(texts)}", flush=True)
+
+
+def published():
+    """The two values in the test suite of the FIG simulator."""
+    for capacity, value in ((8, 6.23e-5), (10, 7.25e-6)):
+        queues = fvac.problem("tandem", arrival=3, services=(2, 6), capacities=[capacity] * 2)
+        print(f"published {value}: {fvac.estimate(queues, seed=FIRST_SEED, rel_error=0.001)}")
+
+
+@numba.njit
+def own_step(jobs, action, rng):
+    rate = 0.5 + (jobs > 0)
+    after = min(jobs + 1, 40) if rng.random() < 0.5 / rate else jobs - 1
+    return fvac.outcome(after, duration=rng.exponential(1 / rate))
+
+
+def bare_loop(problem):
+    step = problem.step
+
+    @numba.njit
+    def loop(state, rng, count, *extra):
+        total = 0.0
+        for _ in range(count):
+            result = step(state, 0, rng, *extra)
+            state, total = result.state, total + result.duration + result.reward
+        return total
+
+    return lambda count: loop(problem.start, np.random.default_rng(0), count, *problem.extra)
+
+
+def nanoseconds(job, count, clock=time.process_time):
+    """For each step, the best of three."""
+    job(1000)
+    times = []
+    for _ in range(3):
+        began = clock()
+        job(count)
+        times.append(clock() - began)
+    return 1e9 * min(times) / count
+
+
+def speed():
+    own = fvac.Simulator(0, own_step, event=lambda jobs: jobs == 40, name="own step")
+    for problem in (own, fvac.problem("mm1k"), fvac.problem("tandem")):
+        bare, alone = nanoseconds(bare_loop(problem), 10**7), partial(fvac.estimate, problem)
+        costs = [nanoseconds(partial(alone, workers=1), count) for count in (10**6, 10**7, 10**8)]
+        ratios = ", ".join(f"{cost:.0f} ns ({cost / bare:.1f}x)" for cost in costs)
+        everywhere = nanoseconds(alone, 10**8, time.perf_counter)
+        print(
+            f"{problem.name:<9} bare {bare:.0f} ns; 1e6, 1e7 and 1e8 steps: {ratios}; "
+            f"on all cores {everywhere:.0f} ns",
+            flush=True,
+        )
+    plain = partial(fvac.estimate, own.interpreted(), workers=1)
+    print(f"plain Python: {nanoseconds(plain, 10**6):.0f} ns")
+
+
+def memory():
+    """The process's peak so far, after each run."""
+    eight = fvac.problem("tandem", services=[3] * 7 + [2], capacities=[31] * 8)
+    for problem, budget in (("mm1k", 1e6), ("mm1k", 1e9), (eight, 3e7)):
+        result = fvac.estimate(problem, budget, FIRST_SEED)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"{result.problem}: {result}, {result.seconds:.1f} s, {peak:.0f} MB", flush=True)
+    print(f"That tandem has {eight.states:.2g} states; with endless queues it is {0.5**32:.4g}.")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (steps, coverage, published, speed, memory)}
+    parts[sys.argv[1]](*map(int, sys.argv[2:3]), *sys.argv[3:])
