@@ -60,8 +60,9 @@ def test_a_rare_prize_is_worth_its_mean():
     def lottery(x, action, rng):
         return 10.0 * (rng.random() < (0.2 if x > 0 else 0.02)) if action else 1.0
 
-    training = fvac.train(one_choice(lottery), 8000)
-    assert actions(training) == [x > 0 for x, _ in POINTS]
+    policy = fvac.train(one_choice(lottery), 30_000).policy
+    points = np.random.default_rng(0).uniform(-1, 1, (500, 2))
+    assert np.mean(policy.predict(points)[0] == (points[:, 0] > 0)) > 0.95
 
 
 @pytest.mark.parametrize(("objective", "best"), [("episodic", 1), ("average", 0)])

@@ -32,4 +32,5 @@ def plane_figure(
             figure.colorbar(mesh, ticks=MaxNLocator(integer=True) if name == "actions" else None)
             axes.set(title=title, xlabel=literal(names[0]))
         row[0].set_ylabel(literal(names[1]))
+        row[0].locator_params(axis="x", nbins=5)
     return figure

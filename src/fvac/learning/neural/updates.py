@@ -91,7 +91,7 @@ def improve(
 
     def step(state: Learning, batch: Any) -> tuple[Learning, None]:
         changes, optimizer = _OPTIMIZER.update(
-            jax.grad(loss)(state.weights, *batch), state.optimizer
+            jax.grad(loss)(state.weights, *batch), state.optimizer, state.weights
         )
         weights = optax.apply_updates(state.weights, changes)
         average = optax.incremental_update(weights, state.average, _AVERAGING)
