@@ -8,10 +8,11 @@ import numba
 import numpy as np
 
 from fvac.learning.default.actor import improve
-from fvac.learning.default.model import empirical_model
+from fvac.learning.default.model import empirical_model, horizon
 from fvac.particles.engine import grown
 from fvac.particles.experience import no_experience, record
 from fvac.particles.machine import advance, copy, generator, uniform_index
+from fvac.policies.table import TablePolicy
 
 
 class Peer:
@@ -33,10 +34,15 @@ class Peer:
             return None
         self.sample(steps)
         cells = len(engine.cells)
-        horizon = np.clip(engine.steps**2, 1e3, 1e10)
         self.actions = grown(self.actions, cells - len(self.actions))
-        improve(empirical_model(self.experience, cells, "average", horizon), self.actions)
-        return {}
+        improve(
+            empirical_model(self.experience, cells, "average", horizon(self.task)), self.actions
+        )
+        return {"cells": cells}
+
+    def policy(self):
+        engine = self.task.engine
+        return TablePolicy(engine.cells.keys, np.eye(engine.actions)[self.actions])
 
 
 class GoExplore(Peer):

@@ -52,8 +52,8 @@ class GrowingSet:
         return len(self.engine.cells)
 
     @property
-    def particles(self) -> int:
-        """How many have been started, by a reset or a reactivation."""
+    def started(self) -> int:
+        """The particles so far: one for each reset and each reactivation."""
         return int(self._progress["particles"][0])
 
     @property
@@ -67,11 +67,14 @@ class GrowingSet:
         return (self.engine.choices[1 : cells + 1] > 0) & (self._stores[:cells, None] != EMPTY)
 
     @property
+    def branching(self) -> bool:
+        """Whether any pair has had two outcomes."""
+        return self.experience.size[0] - 1 > np.count_nonzero(self.visits)
+
+    @property
     def may_hide(self) -> bool:
         """Whether some randomness has been seen that a stored state could have frozen."""
-        used = self.experience.outcomes[: self.experience.size[0]]
-        branching = len(used) - 1 > np.count_nonzero(self.visits)
-        return self.partial and bool(branching or used["reward_spread"].any())
+        return self.partial and (self.branching or self.experience.outcomes["reward_spread"].any())
 
     def run(self, steps: int, needs: np.ndarray, resets: int = 0, exploring: bool = False) -> int:
         """Move particles until all needs are met or `steps` are taken; give the steps taken."""

@@ -1,84 +1,98 @@
-"""Where the next steps go: to discovery, to the decisions in doubt, and a share to everywhere."""
-
-from typing import NamedTuple
+"""Where a batch of steps goes: to resets, discovery, the decisions in doubt, and everywhere."""
 
 import numpy as np
 
 from fvac.jit import hot
-from fvac.learning.default.actor import contention, reach
-from fvac.learning.default.critic import Critique, Errors
-from fvac.learning.default.model import Empirical
-from fvac.learning.default.tune import T
+from fvac.learning.default.priorities import Priorities
+from fvac.particles.experience import NOWHERE
 from fvac.particles.growing import GrowingSet
 
+LEAST_SHARE = 0.05  # of a batch, for discovery and for the rest
+COVER_SHARE = 0.3  # of the steps that are not for discovery
+RESET_SHARE = 0.3  # of a batch, when each reset gives something new
+PORTIONS = 6  # of the steps for discovery; each is planned from all before it
 
-class Priorities(NamedTuple):
-    """Two sets of weights by cell and action, to which visits should be proportional."""
-
-    influence: np.ndarray  # on the value of the policy, or of one in contention
-    cover: np.ndarray  # nearly even
-    uncertainty: float  # the standard error of the value, relative to its scale, up to 1
+# By kind: rare events hide behind steps in which nothing happens. The data soon outweigh this.
+PRIOR_RATES = np.array([0.5, 0.015, 0.015])
+NEW_WAY = 0.1  # what a new way to a known cell counts for, against a new cell
+LEAF = 3.0  # how much likelier a cell is to be at the frontier if it has led to no new cell
 
 
-def priorities(
-    model: Empirical, critique: Critique, errors: Errors, gaps: np.ndarray
-) -> Priorities:
-    """Influence is occupancy times the TD error's deviation, as in Neyman's allocation.
+def spend(particles: GrowingSet, priorities: Priorities, steps: int) -> None:
+    if not particles.experience.starts.any():
+        steps -= particles.run(1, np.zeros((0, particles.engine.actions), np.int64), resets=1)
+    resets = _resets_due(particles, steps)
+    share = _discovery_share(particles, priorities, steps)
+    discovery = _rounded(particles, share * (steps - resets))
+    steps -= _discover(particles, priorities, discovery, max(2, steps // PORTIONS))
+    _refine(particles, priorities, steps, resets)
 
-    It saturates at the value's own scale, since a ruinous action is worth no more steps for being
-    more ruinous, and it is flattened, since it is itself an estimate.
+
+def _discover(particles: GrowingSet, priorities: Priorities, steps: int, portion: int) -> int:
+    """Try what is untried, and repeat what is promising; give the steps taken."""
+    left = taken = steps
+    while left and taken:
+        weights, visits = _promise(particles, priorities), np.maximum(particles.visits, 1) - 0.5
+        needs = allot(weights, visits, min(portion, left), particles.engine.rng.random())
+        taken = particles.run(left, needs, exploring=True)
+        left -= taken
+    return steps - left
+
+
+def _refine(particles: GrowingSet, priorities: Priorities, steps: int, resets: int) -> None:
+    rng, cells = particles.engine.rng, len(priorities.cover)
+    visits, available = particles.visits[:cells], particles.available[:cells]
+    influence = priorities.influence * available
+    even = _rounded(particles, (steps - resets) * (COVER_SHARE if influence.any() else 1))
+    needs = allot(influence, visits, steps - resets - even, rng.random())
+    needs += allot(priorities.cover * available, visits + needs, even, rng.random())
+    particles.run(steps, needs, resets)
+
+
+def _promise(particles: GrowingSet, priorities: Priorities) -> np.ndarray:
+    """By cell and action, the p for which a step after n visits finds something at rate (p / n)².
+
+    It is learned from all the pairs that have the same action and are of the same kind.
     """
-    odds = contention(gaps)
-    flows = reach(model, critique.occupancy, odds)[:, None] * odds
-    cover = np.maximum(flows, np.finfo(float).tiny) ** T["ca"]
-    if not critique.scale:
-        return Priorities(cover, cover, float(errors.noise.any()))
-    noise = np.minimum(flows * errors.noise, critique.scale) / critique.scale
-    uncertainty = np.sqrt((noise**2 / np.maximum(model.visits, 1)).sum())
-    doubt = flows * errors.doubt
-    influence = (doubt / (doubt + T["sat"] * critique.scale)) ** T["ney"]
-    return Priorities(influence, cover, min(float(uncertainty), 1.0))
+    seen, hints = particles.experience, priorities.hints
+    kinds, lift = seen.kinds[: particles.cells], np.where(seen.parents[: particles.cells], 1, LEAF)
+    rates = (seen.surprises[0] + NEW_WAY * seen.surprises[1] + PRIOR_RATES) / (seen.exposure + 1)
+    promise = np.sqrt(rates)[np.arange(len(rates)), kinds] * np.sqrt(lift / lift.mean())[:, None]
+    promise[: len(hints)] *= np.where(kinds[: len(hints)] == NOWHERE, hints, 1)
+    return promise * particles.available
 
 
-def promise(particles: GrowingSet) -> np.ndarray:
-    """By cell and action, the p for which a step after n visits finds something at a rate (p/n)².
+def _discovery_share(particles: GrowingSet, priorities: Priorities, steps: int) -> float:
+    """Enough for the pairs that promise to grow the model faster than other steps sharpen it.
 
-    It is learned from all pairs with the same action that have behaved alike. A cell that has led
-    to no new cell yet is likelier to be at the frontier.
+    A step that finds a cell grows it by one part in the cells known. Another step lowers the value's
+    uncertainty by about one part in the steps so far. While that is large, an endless frontier gets
+    no more than half.
     """
-    seen, cells = particles.experience, particles.cells
-    prior = 0.5 * np.array([1, T["k1"], T["k1"]])
-    rates = (seen.surprises[0] + T["edgew"] * seen.surprises[1] + prior) / (seen.exposure + 1)
-    lift = np.where(seen.parents[:cells], 1.0, T["leaf"])
-    by_pair = np.sqrt(rates)[np.arange(len(rates)), seen.kinds[:cells]]
-    return by_pair * np.sqrt(lift / lift.mean())[:, None] * particles.available
-
-
-def discovery_share(particles: GrowingSet, uncertainty: float, steps: int) -> float:
-    """The share of `steps` for pairs that promise to grow the model faster than others sharpen it.
-
-    A step that finds a cell grows it by one part in the cells known. Any other step lowers the
-    value's error by about one part in the steps so far.
-    """
-    most = 1 - T["floor"] - (T["cap"] - T["floor"]) * min(uncertainty / 0.05, 1)
+    uncertainty = priorities.uncertainty
+    most = max(1 - LEAST_SHARE - 5 * uncertainty, 0.5)
     if not uncertainty:
         return most
-    worthwhile = T["c"] * uncertainty * particles.cells / particles.engine.steps
-    wanted = np.floor(promise(particles) / np.sqrt(worthwhile)) + particles.available
-    return min(max(np.maximum(wanted - particles.visits, 0).sum() / steps, T["floor"]), most)
+    worthwhile = NEW_WAY * uncertainty * particles.cells / particles.engine.steps
+    wanted = np.floor(_promise(particles, priorities) / np.sqrt(worthwhile)) + particles.available
+    return min(max(np.maximum(wanted - particles.visits, 0).sum() / steps, LEAST_SHARE), most)
 
 
-def resets_due(particles: GrowingSet, steps: int) -> int:
+def _resets_due(particles: GrowingSet, steps: int) -> int:
     """Resets find the start cells and, where states hide something, draw that afresh."""
     starts = particles.experience.starts[: particles.cells]
     resets = starts.sum()
     if not resets:
-        return 1
+        return steps
     share = np.count_nonzero(starts == 1) / resets * (resets > 1)  # Good and Turing's unseen mass
     if particles.partial:
-        share = max(share, particles.may_hide * (1 - starts @ starts / resets**2), 0.05)
-    least = np.sqrt(particles.engine.steps + steps) / T["rs"] - resets
-    return int(min(max(T["reset"] * share * steps + particles.engine.rng.random(), least), steps))
+        share = max(share, particles.may_hide * (1 - starts @ starts / resets**2), LEAST_SHARE)
+    least = int(np.sqrt(particles.engine.steps + steps) / 8 - resets)
+    return min(max(_rounded(particles, RESET_SHARE * share * steps), least), steps)
+
+
+def _rounded(particles: GrowingSet, steps: float) -> int:
+    return int(steps + particles.engine.rng.random())
 
 
 def allot(weights: np.ndarray, visits: np.ndarray, steps: int, point: float) -> np.ndarray:
@@ -87,7 +101,8 @@ def allot(weights: np.ndarray, visits: np.ndarray, steps: int, point: float) -> 
     The shares are rounded systematically, from the uniform number `point`.
     """
     needs = np.zeros(weights.shape, np.int64)
-    _fill(weights.ravel(), visits.ravel(), steps, point, needs.ravel())
+    if steps and (largest := weights.max(initial=0)):
+        _fill((weights / largest).ravel(), visits.ravel(), steps, point, needs.ravel())
     return needs
 
 
@@ -96,13 +111,13 @@ def _fill(
     weights: np.ndarray, visits: np.ndarray, steps: int, point: float, needs: np.ndarray
 ) -> None:
     level, lower = np.inf, 1e300
-    while lower < level * 0.9999:  # Newton's method, from above, on a convex broken line
+    while lower < level:  # Newton's method, from above, on a convex broken line
         level, weight, filled = lower, 0.0, float(steps)
         for pair in range(len(weights)):
             if level * weights[pair] > visits[pair]:
                 weight, filled = weight + weights[pair], filled + visits[pair]
-        lower = filled / weight if weight else level
+        lower = filled / weight
     for pair in range(len(weights)):
-        point += max(lower * weights[pair] - visits[pair], 0.0)
+        point += max(level * weights[pair] - visits[pair], 0.0)
         needs[pair] = min(int(point), steps)
         point, steps = point - int(point), steps - needs[pair]

@@ -59,6 +59,21 @@ def share_between_cells(model: Empirical, places: np.ndarray) -> np.ndarray:
     return worth
 
 
+def usual_targets(model: Empirical, places: np.ndarray) -> np.ndarray:
+    """By cell and action, the known cell that the action's commonest move would reach, or -1."""
+    pairs = np.arange(model.visits.size).repeat(np.diff(model.bounds))
+    (cells, actions), targets = np.divmod(pairs, model.visits.shape[1]), model.branches["target"]
+    moves, moving = places[targets] - places[cells], (targets != cells) & (targets != END)
+    usual = np.zeros(model.visits.shape[1], np.uint64)
+    for action in range(len(usual)):
+        kinds, counts = np.unique(moves[moving & (actions == action)], return_counts=True)
+        if len(counts) and counts.max() > 1:
+            usual[action] = kinds[counts.argmax()]
+    order, wanted = places.argsort(), places[:, None] + usual
+    found = order[np.searchsorted(places, wanted, sorter=order) % len(order)]
+    return np.where((places[found] == wanted) & (usual != 0), found, -1)
+
+
 def _concentration(
     family: np.ndarray, widths: np.ndarray, trials: np.ndarray, misfit: np.ndarray
 ) -> np.ndarray:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fvac.jit import hot, inline
+from fvac.learning.contract import Task
 from fvac.particles.experience import END, Experience
 
 _NUMBERS = "chance", "lapse", "reward", "reward_noise", "time", "time_noise"
@@ -23,6 +24,18 @@ class Empirical(NamedTuple):
     bounds: np.ndarray  # the branches of cell s and action a begin at bounds[s * actions + a]
     branches: np.ndarray  # of BRANCH
     start: np.ndarray  # (cells,): the law of the first cell
+
+
+def horizon(task: Task) -> float:
+    """The mean steps before the model lets an episode lapse, which gives every policy a value.
+
+    It grows with the data, so its bias washes out. Under a time limit it stays at a few times that,
+    which favours the policies that end in time.
+    """
+    steps, limit = float(task.engine.steps), task.engine.problem.time_limit
+    if task.objective == "average":
+        return min(max(steps**2, 1e3), 1e10)  # beyond that, rounding hides a lesser class's choices
+    return 3.0 * limit if limit else max(steps**3, 1e3)
 
 
 def empirical_model(seen: Experience, cells: int, objective: str, horizon: float) -> Empirical:
