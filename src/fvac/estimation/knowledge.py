@@ -10,7 +10,9 @@ from fvac.estimation.repetition import Report, Saved
 from fvac.particles.edges import EDGE, FIRST_CELL, merged
 from fvac.simulators.cells import Cells
 
-_SURPRISE = 1.6
+_SURPRISE = 1.6  # a growth of the difficulty that shows the model to have missed something
+_DEEP_ENOUGH = 1e-30  # how far the pilot looks for larger rewards than those it has seen
+_WELL_SEEN, _PAUSE = 30, 50_000  # in steps
 
 
 @dataclass
@@ -28,6 +30,14 @@ class Knowledge:
     def size(self) -> int:
         """The number of nodes."""
         return FIRST_CELL + len(self.cells)
+
+    def deepening(self, steps: int) -> bool:
+        """Whether rarer cells are still to be expected. A search that has got far may pause."""
+        if self.model is None or self.rarest < _DEEP_ENOUGH:
+            return False
+        if self.model.visits[FIRST_CELL:].min(initial=np.inf) >= _WELL_SEEN:
+            return False
+        return steps < 1.6 * self.deepened + _PAUSE * (self.rarest < 1e-6)
 
     def add(self, reports: list[Report]) -> list[Report]:
         """Take in a round's reports, and give them back with this run's node numbers."""

@@ -23,52 +23,73 @@ class Model:
 
     visits: np.ndarray  # the steps seen from it
     shares: np.ndarray  # its long-run share of the steps
-    values: np.ndarray  # the sum of x − gain · y to come: the solution of Poisson's equation
+    x: np.ndarray  # the mean x of those steps,
+    y: np.ndarray  # their mean y,
+    values: np.ndarray  # and the sum of x − gain · y to come: the solution of Poisson's equation
     noise: np.ndarray  # the standard deviation of the temporal-difference error
     traps: np.ndarray  # a label for each set of nodes that was never left; -1 elsewhere
     gain: float  # the long-run ratio of x to y
-    difficulty: float  # the mean noise, or a hundredth of the signal if that is more
-    ordinary: bool  # whether plain simulation is within a factor of 3 of the best guide
     memory: float  # about how much y a chain takes to forget its value
-    rarity: float  # the share of the steps on which x is not as usual; 0 if it always is
+    steady: bool  # whether the rewards are known to be spread evenly over short episodes
+
+    @property
+    def rarity(self) -> float:
+        """The share of the steps on which x is not as usual. It is 0 if x has always been 0."""
+        paying = float(self.shares @ (self.x != 0))
+        return min(paying, float(self.shares @ (self.x != self.y)) or paying)
+
+    @property
+    def difficulty(self) -> float:
+        """The mean noise, which is the error that one ideally placed step leaves in x.
+
+        The floor keeps rounding from passing for noise in a model that has none.
+        """
+        signal = min(self.shares @ abs(self.x), self.shares @ abs(self.x - self.y))
+        return float(max(self.shares @ self.noise, signal / 100))
+
+    @property
+    def ordinary(self) -> bool:
+        """Whether plain simulation takes less than three times the steps of the best guide."""
+        return self.steady or bool(self.shares @ self.noise**2 < 3 * self.difficulty**2)
+
+    @property
+    def windfall(self) -> float:
+        """The part of the gain that is due to steps worth over a thousand times the mean."""
+        sizes = abs(self.x)
+        large = sizes > 1000 * (self.shares @ sizes)
+        return float(self.shares @ (sizes * large) / (self.shares @ self.y or np.inf))
 
 
 def fit(edges: np.ndarray, size: int, work: float, last: Model | None, timed: bool) -> Model:
     """The model over `size` nodes. A large one is solved from the `last`, in about `work`.
 
-    If episodes are `timed`, the cells hide the clock, so the noise says little: the rewards decide.
+    If episodes are `timed`, the cells hide the clock, and so the noise says little.
     """
-    source, target = edges["source"], edges["target"]
-    visits = np.bincount(source, edges["count"], size)
+    source, target, counts = edges["source"], edges["target"], edges["count"]
+    visits = np.bincount(source, counts, size)
     ends, traps = _closed_sets(edges, visits)
-    totals = visits + ends
-    pairs = np.r_[source, :size], np.r_[target, np.full(size, RESTART)]
-    moves = csr_array((np.r_[edges["count"], ends] / totals[pairs[0]], pairs), shape=(size, size))
+    totals, pairs = visits + ends, (np.r_[source, :size], np.r_[target, np.full(size, RESTART)])
+    moves = csr_array((np.r_[counts, ends] / totals[pairs[0]], pairs), shape=(size, size))
+    moves.eliminate_zeros()
 
     def mean(per_edge: np.ndarray) -> np.ndarray:
         return np.bincount(source, per_edge, size) / totals
 
     guess = visits if last is None else grown(last.shares, size - len(last.shares))
-    shares = long_run_shares(moves, guess, work)
-    x, y = mean(edges["x"]), mean(edges["y"])
+    shares, x, y = long_run_shares(moves, guess, work), mean(edges["x"]), mean(edges["y"])
     gain = float(shares @ x / (shares @ y)) if y.any() else 0.0
-
     guess = np.zeros(size) if last is None else grown(last.values, size - len(last.values))
     usual = shares * (tails(shares, shares) > 0.2)
     values = relative_values(moves, x - gain * y, usual / usual.sum(), guess, work)
 
     variances = np.maximum(mean(_squared_errors(edges, gain, values)), 0)
-    changes = shares @ mean(edges["count"] * (values[target] - values[source]) ** 2)
-    memory = (shares @ y) * (shares @ (values - shares @ values) ** 2) / (changes or np.inf)
     noise = _steadied(variances, values, shares, visits)
-    paying = float(shares @ (x != 0))
-    rarity = min(paying, float(shares @ (x != y)) or paying)
-    noise = (noise + moves @ noise) / 2
-    signal = min(shares @ abs(x), shares @ abs(x - y))
-    difficulty = max(shares @ noise, signal / 100)
-    ordinary = shares @ noise**2 < 3 * difficulty**2
-    ordinary |= timed and shares @ mean(edges["xx"]) < 10 * signal**2
-    return Model(visits, shares, values, noise, traps, gain, difficulty, ordinary, memory, rarity)
+    changes = shares @ mean(counts * (values[target] - values[source]) ** 2)
+    memory = (shares @ y) * (shares @ (values - shares @ values) ** 2) / (changes or np.inf)
+    signal = min(shares @ abs(x), shares @ abs(x - y) or np.inf)
+    steady = timed and bool(shares @ mean(edges["xx"]) < 10 * signal**2)
+    noise = (noise + moves @ noise) / 2  # which smooths the aims
+    return Model(visits, shares, x, y, values, noise, traps, gain, memory, steady)
 
 
 def tails(shares: np.ndarray, order: np.ndarray) -> np.ndarray:

@@ -26,7 +26,6 @@ _FIRST_ROUND, _LARGEST_ROUND = 2000, 2**27
 _SAMPLE = 500  # the steps of the path that coarser cells are fitted to
 _CROWDED, _MOST_CELLS = 50_000, 200_000
 _SETTLED = 1000  # the steps for each edge after which one repetition in 8 is enough to learn from
-_DEEP_ENOUGH = 1e-30  # how far the pilot looks for larger rewards than those it has seen
 
 
 class Run:
@@ -56,10 +55,6 @@ class Run:
     def finishing(self) -> bool:
         """Whether rounds hold whole episodes, which leaves no bias at their ends."""
         return self.job.measure == RETURN
-
-    @property
-    def deepening(self) -> bool:
-        return self.steps < 1.6 * self.known.deepened and self.known.rarest > _DEEP_ENOUGH
 
     @property
     def traps(self) -> int:
@@ -164,7 +159,7 @@ class Run:
     def _steer(self, room: float) -> None:
         model = self.known.refit(self.steps, self.job.problem.time_limit is not None)
         if self.searching and (model.rarity or self.whole):
-            looking = self.deepening and not self.bounded
+            looking = self.known.deepening(self.steps) and not self.bounded
             self.searching = looking and self.steps < min(room / 2, 1e6)
             self.hurried = looking and not self.searching
         if self.known.surprised == self.steps and not self.whole:
