@@ -46,7 +46,7 @@ class Peer:
 
 
 class GoExplore(Peer):
-    """Return to the least tried cell and action, then take random actions (Ecoffet et al., 2021)."""
+    """Return to the least tried cell and action, then act at random (Ecoffet et al., 2021)."""
 
     SETTINGS = ({"length": 1}, {"length": 5})
 

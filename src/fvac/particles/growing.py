@@ -69,12 +69,13 @@ class GrowingSet:
     @property
     def branching(self) -> bool:
         """Whether any pair has had two outcomes."""
-        return self.experience.size[0] - 1 > np.count_nonzero(self.visits)
+        return bool(self.experience.size[0] - 1 > np.count_nonzero(self.visits))
 
     @property
     def may_hide(self) -> bool:
         """Whether some randomness has been seen that a stored state could have frozen."""
-        return self.partial and (self.branching or self.experience.outcomes["reward_spread"].any())
+        noisy = self.experience.outcomes["reward_spread"].any()
+        return self.partial and (self.branching or bool(noisy))
 
     def run(self, steps: int, needs: np.ndarray, resets: int = 0, exploring: bool = False) -> int:
         """Move particles until all needs are met or `steps` are taken; give the steps taken."""

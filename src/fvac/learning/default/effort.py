@@ -22,19 +22,22 @@ def spend(particles: GrowingSet, priorities: Priorities, steps: int) -> None:
     if not particles.experience.starts.any():
         steps -= particles.run(1, np.zeros((0, particles.engine.actions), np.int64), resets=1)
     resets = _resets_due(particles, steps)
-    share = _discovery_share(particles, priorities, steps)
-    discovery = _rounded(particles, share * (steps - resets))
-    steps -= _discover(particles, priorities, discovery, max(2, steps // PORTIONS))
-    _refine(particles, priorities, steps, resets)
+    discovery = _rounded(particles, _discovery_share(particles, priorities, steps) * steps)
+    left = steps - _discover(particles, priorities, discovery, steps, resets)
+    _refine(particles, priorities, left, _rounded(particles, resets * left / max(steps, 1)))
 
 
-def _discover(particles: GrowingSet, priorities: Priorities, steps: int, portion: int) -> int:
-    """Try what is untried, and repeat what is promising; give the steps taken."""
+def _discover(
+    particles: GrowingSet, priorities: Priorities, steps: int, batch: int, resets: int
+) -> int:
+    """Try what is untried and repeat what is promising, with its part of the batch's resets."""
     left = taken = steps
     while left and taken:
+        portion = min(max(2, batch // PORTIONS), left)
+        fresh = _rounded(particles, resets * portion / batch)
         weights, visits = _promise(particles, priorities), np.maximum(particles.visits, 1) - 0.5
-        needs = allot(weights, visits, min(portion, left), particles.engine.rng.random())
-        taken = particles.run(left, needs, exploring=True)
+        needs = allot(weights, visits, portion - fresh, particles.engine.rng.random())
+        taken = particles.run(left, needs, fresh, exploring=True)
         left -= taken
     return steps - left
 
@@ -65,15 +68,15 @@ def _promise(particles: GrowingSet, priorities: Priorities) -> np.ndarray:
 def _discovery_share(particles: GrowingSet, priorities: Priorities, steps: int) -> float:
     """Enough for the pairs that promise to grow the model faster than other steps sharpen it.
 
-    A step that finds a cell grows it by one part in the cells known. Another step lowers the value's
-    uncertainty by about one part in the steps so far. While that is large, an endless frontier gets
-    no more than half.
+    A step that finds a cell grows it by one part in the cells known. Another step lowers the
+    value's uncertainty by about one part in the steps so far. While that is large, an endless
+    frontier gets no more than half.
     """
     uncertainty = priorities.uncertainty
     most = max(1 - LEAST_SHARE - 5 * uncertainty, 0.5)
     if not uncertainty:
         return most
-    worthwhile = NEW_WAY * uncertainty * particles.cells / particles.engine.steps
+    worthwhile = 0.1 * np.sqrt(uncertainty) * particles.cells / particles.engine.steps
     wanted = np.floor(_promise(particles, priorities) / np.sqrt(worthwhile)) + particles.available
     return min(max(np.maximum(wanted - particles.visits, 0).sum() / steps, LEAST_SHARE), most)
 

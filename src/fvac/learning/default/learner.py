@@ -1,4 +1,4 @@
-"""The default method's loop: particles, the critic, the actor, and priorities for the next steps."""
+"""The default method's loop: particles, the critic, the actor, and priorities for what follows."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,8 +1,8 @@
 """Sharing counts between cells in which an action does the same thing, as in a queue or a grid.
 
 Where cells are whole numbers, or tuples of them, an outcome is a *move*: the difference of two
-cells. A *family* is the pairs that have the same action and have shown the same moves. Each member's
-probabilities are shrunk toward its family's, as far as the members' agreement warrants.
+cells. A *family* is the pairs that have the same action and have shown the same moves. Each
+member's probabilities are shrunk toward its family's, as far as the members' agreement warrants.
 """
 
 from collections.abc import Hashable, Sequence

@@ -44,7 +44,7 @@ def empirical_model(seen: Experience, cells: int, objective: str, horizon: float
     bounds, branches = np.zeros(visits.size + 1, np.int64), np.empty(seen.size[0] - 1, BRANCH)
     model = Empirical(visits, bounds, branches, starts / max(starts.sum(), 1))
     _list_branches(seen, model)
-    tried = visits.any(axis=1)
+    tried = visits.sum(axis=1) > 0
     _set_lapses(model, tried, 1 / horizon, objective == "average", objective == "discounted")
     return model
 

@@ -53,7 +53,7 @@ class Pace:
         self.cells, self.pairs = particles.cells, int(available.sum())
         self.untried = int((available & (particles.visits == 0)).sum())
         outcomes = particles.experience.outcomes
-        self.rewarded = self.rewarded or outcomes["reward"].any() or outcomes["reward_spread"].any()
+        self.rewarded = bool(outcomes["reward"].any() or outcomes["reward_spread"].any())
 
     def batch(self, task: Task) -> int:
         """A tenth of the steps so far, so that planning stays cheap; more while nothing changes."""
