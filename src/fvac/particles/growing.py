@@ -26,7 +26,7 @@ class Round(NamedTuple):
     """What the driver works through."""
 
     needs: np.ndarray  # (cells, actions)
-    tickets: np.ndarray  # a cell for each step needed, or RESET, in random order
+    tickets: np.ndarray  # a cell for each step needed, or RESET; they are drawn at random
     stores: np.ndarray  # (cells,): EMPTY, FRESH or USED
     progress: np.ndarray  # one item of _PROGRESS
     batch: np.ndarray  # MOVING alone
@@ -80,8 +80,7 @@ class GrowingSet:
     def run(self, steps: int, needs: np.ndarray, resets: int = 0, exploring: bool = False) -> int:
         """Move particles until all needs are met or `steps` are taken; give the steps taken."""
         counts = np.append(resets, needs.sum(axis=1))
-        tickets = np.arange(RESET, len(needs)).repeat(counts)
-        self.engine.rng.shuffle(tickets)
+        tickets = np.arange(RESET, len(needs), dtype=np.int32).repeat(counts)
         progress = self._progress[0]
         progress["steps"], progress["tickets"], progress["cell"] = steps, len(tickets), END
         batch, finished = np.full(1, MOVING), False
@@ -153,8 +152,9 @@ def _reactivate(machine: Machine, seen: Experience, work: Round) -> tuple[bool, 
         if at_frontier:
             cell = progress.frontier
         elif progress.tickets:
+            drawn = uniform_index(machine, progress.tickets)
             progress.tickets -= 1
-            cell = work.tickets[progress.tickets]
+            cell, work.tickets[drawn] = work.tickets[drawn], work.tickets[progress.tickets]
         else:
             return False, END, RESET
         if cell == RESET:

@@ -28,12 +28,14 @@ class Errors(NamedTuple):
 
 
 def criticise(model: Empirical, actions: np.ndarray) -> Critique:
-    bounds, targets, chances, (lapses, rewards, sizes, times) = _follow(model, actions)
+    bounds, targets, chances, means = _follow(model, actions)
+    lapses, rewards, _, times = means
     chain = LeakyChain(bounds, targets, chances, lapses)
     occupancy = chain.occupancy(model.start)
-    occupancy /= occupancy @ times or occupancy.sum() or 1.0
-    gain = float(occupancy @ rewards)
-    return Critique(gain, float(occupancy @ sizes), chain.values(rewards - gain * times), occupancy)
+    _, reward, size, time = (means * occupancy).sum(axis=1).tolist()
+    time = time or 1.0  # nothing that is known to take time can be reached
+    gain = reward / time
+    return Critique(gain, size / time, chain.values(rewards - gain * times), occupancy / time)
 
 
 @kernel

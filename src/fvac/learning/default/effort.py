@@ -89,7 +89,7 @@ def _resets_due(particles: GrowingSet, steps: int) -> int:
         return steps
     share = np.count_nonzero(starts == 1) / resets * (resets > 1)  # Good and Turing's unseen mass
     if particles.partial:
-        share = max(share, particles.may_hide * (1 - starts @ starts / resets**2), LEAST_SHARE)
+        share = max(share, particles.may_hide * (1 - (starts**2).sum() / resets**2), LEAST_SHARE)
     least = int(np.sqrt(particles.engine.steps + steps) / 8 - resets)
     return min(max(_rounded(particles, RESET_SHARE * share * steps), least), steps)
 

@@ -63,7 +63,7 @@ class TabularLearner:
         keys, objective = self.task.engine.cells.keys, self.task.objective
         model = empirical_model(self.particles.experience, len(keys), objective, horizon(self.task))
         if self.particles.branching:
-            self.places = np.append(self.places, positions(keys, len(self.places)))
+            self.places = np.append(self.places, positions(keys[len(self.places) :]))
             trials = share_between_cells(model, self.places)
             self.agreement = share_between_actions(model, trials, self.agreement)
         return model

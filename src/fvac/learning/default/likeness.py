@@ -6,31 +6,28 @@ member's probabilities are shrunk toward its family's, as far as the members' ag
 """
 
 from collections.abc import Hashable, Sequence
+from zlib import crc32
 
 import numpy as np
 
 from fvac.learning.default.model import Empirical
 from fvac.particles.experience import END
-from fvac.simulators.cells import leaves
 
 _ODD = 0x9E3779B97F4A7C15
 
 
-def positions(keys: Sequence[Hashable], first: int) -> np.ndarray:
-    """For the keys from `first` on, a hash that is linear in their whole numbers.
+def positions(keys: Sequence[Hashable]) -> np.ndarray:
+    """A hash of each key that is linear in its whole numbers, so that like moves stay alike."""
+    return np.array([_fold(key, 0) for key in keys], np.uint64)
 
-    Other keys get scattered positions, so that no two of their moves are alike.
-    """
-    result = _scramble(np.arange(first, len(keys), dtype=np.uint64))
-    for index, key in enumerate(keys[first:]):
-        position = 0
-        for number in leaves(key):
-            if not isinstance(number, int):
-                break
-            position = (position * _ODD + number) % 2**64
-        else:
-            result[index] = position
-    return result
+
+def _fold(key: Hashable, position: int) -> int:
+    if isinstance(key, tuple):
+        for item in key:
+            position = _fold(item, position)
+        return position
+    number = key if isinstance(key, int) else crc32(repr(key).encode())
+    return (position * _ODD + number) % 2**64
 
 
 def share_between_cells(model: Empirical, places: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ MOST_STEPS = {True: 10_000_000, False: 1_000_000}
 
 LEAST_STEPS, MOST_CELLS = 10_000, 100_000
 STEPS_A_PAIR, STEPS_A_PAIR_UNREWARDED = 100, 1000
-SMALL_REGRET = 0.005
+SMALL_REGRET = 0.01
 
 
 def expected_regret(critique: Critique, errors: Errors, rivals: Rivals) -> float:
@@ -30,7 +30,7 @@ def expected_regret(critique: Critique, errors: Errors, rivals: Rivals) -> float
         return float(errors.noise.any())
     gaps = np.minimum(rivals.gaps, 30)
     loss = np.exp(-(gaps**2) / 2) / math.sqrt(2 * math.pi) - gaps * ndtr(-gaps)
-    total = critique.occupancy @ (rivals.errors * loss).max(axis=1)
+    total = (critique.occupancy * (rivals.errors * loss).max(axis=1)).sum()
     return float(min(total, critique.scale) / critique.scale)
 
 
