@@ -5,6 +5,7 @@ the cells that need none, so it grows as particles meet the needs. A particle th
 absorbed, and is reactivated at the stored state of a cell outside it, drawn by need.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from fvac.particles.machine import Machine, advance, copy, uniform_index
 from fvac.simulators.contract import RESET
 
 MOVING = 0  # the slot of the particle that is moving; cell c keeps its stored state in slot c + 1
+CHUNK = 20_000  # steps between two chances for Ctrl-C
 EMPTY, FRESH, USED = range(3)  # a cell's store; a used one gives way to the next arrival
 _PROGRESS = np.dtype(
     [(name, np.int64) for name in ("steps", "tickets", "frontier", "cell", "cells", "particles")]
@@ -27,22 +29,26 @@ class Round(NamedTuple):
 
     needs: np.ndarray  # (cells, actions)
     tickets: np.ndarray  # a cell for each step needed, or RESET; they are drawn at random
-    stores: np.ndarray  # (cells,): EMPTY, FRESH or USED
+    stores: np.ndarray  # (cells,): CHUNK = 20_000  # steps between two chances for Ctrl-C
+EMPTY, FRESH or USED
     progress: np.ndarray  # one item of _PROGRESS
     batch: np.ndarray  # MOVING alone
     exploring: bool  # whether each untried action is needed too, and first
     refreshing: bool  # whether stored states may hide something, and so must be replaced
-    log_discount: float  # if not 0, a step's time is recorded as the share of the future it costs
+    log_discount: float  # NaN if there is no discount
 
 
 class GrowingSet:
-    """Particles move one after another, which spares a Python simulator most of its restores."""
+    """Particles move one after another, which spares a Python simulator most of its restores.
 
-    def __init__(self, engine: Engine, discount: float = 1.0) -> None:
+    With a `discount`, a step's time is recorded as the share of the future that it takes away.
+    """
+
+    def __init__(self, engine: Engine, discount: float | None = None) -> None:
         self.engine = engine
         self.experience = no_experience(engine.actions)
         self.partial = not engine.problem.fully_observed or engine.cells.cell is not None
-        self._log_discount = float(np.log(max(discount, np.finfo(float).tiny)))
+        self._log_discount = math.nan if discount is None else math.log(discount or 1e-300)
         self._stores = np.zeros(0, np.int8)
         self._progress = np.zeros(1, _PROGRESS)
         self._make_room()
@@ -78,7 +84,10 @@ class GrowingSet:
         return self.partial and (self.branching or bool(noisy))
 
     def run(self, steps: int, needs: np.ndarray, resets: int = 0, exploring: bool = False) -> int:
-        """Move particles until all needs are met or `steps` are taken; give the steps taken."""
+        """Move particles until all needs are met or `steps` are taken; give the steps taken.
+
+        `needs` is used up, and may lack the rows of the newest cells.
+        """
         counts = np.append(resets, needs.sum(axis=1))
         tickets = np.arange(RESET, len(needs), dtype=np.int32).repeat(counts)
         progress = self._progress[0]
@@ -87,7 +96,8 @@ class GrowingSet:
         refreshing = self.may_hide if exploring else self.partial
         options = exploring, refreshing, self._log_discount
         while not finished:
-            needs = grown(needs, len(self._stores) - len(needs))
+            if len(needs) < len(self._stores):
+                needs = grown(needs, len(self._stores) - len(needs))
             work = Round(needs, tickets, self._stores, self._progress, batch, *options)
             finished = _move(self.engine.machine, self.experience, work)
             self._make_room()
@@ -103,9 +113,9 @@ class GrowingSet:
 
 @hot
 def _move(machine: Machine, seen: Experience, work: Round) -> bool:
-    """Work through the round. False if it must go on after the arrays have grown."""
+    """Work through the round. False if it is to go on, once there is room for a step."""
     progress, particle = work.progress[0], machine.slots[MOVING]
-    while progress.steps:
+    for _ in range(min(progress.steps, CHUNK)):
         if progress.cells == len(work.stores) or seen.size[0] == len(seen.outcomes):
             return False
         cell = progress.cell
@@ -113,7 +123,7 @@ def _move(machine: Machine, seen: Experience, work: Round) -> bool:
         if action == RESET:
             found, cell, action = _reactivate(machine, seen, work)
             if not found:
-                break
+                return True
             progress.particles += 1
         particle.action = action
         advance(machine, work.batch)
@@ -124,10 +134,10 @@ def _move(machine: Machine, seen: Experience, work: Round) -> bool:
         else:
             work.needs[cell, action] -= 1
             time = particle.duration
-            time = -np.expm1(work.log_discount * time) if work.log_discount else time
+            time = time if math.isnan(work.log_discount) else -math.expm1(work.log_discount * time)
             target = END if particle.terminated else particle.cell
             record(seen, cell, action, target, particle.reward, time, novel)
-    return True
+    return not progress.steps
 
 
 @inline

@@ -34,8 +34,8 @@ class TabularLearner:
     def __init__(self, task: Task, **settings: Any) -> None:
         read_settings(Settings, settings)
         self.task, self.pace = task, Pace()
-        discount = task.discount if task.objective == "discounted" else 1.0
-        self.particles = GrowingSet(task.engine, discount)
+        discounts = {"average": None, "episodic": 1.0, "discounted": task.discount}
+        self.particles = GrowingSet(task.engine, discounts[task.objective])
         self.places, self.agreement = np.zeros(0, np.uint64), np.full(DIRECTIONS, 0.5)
         self.actions, self.values = np.zeros(0, np.int64), np.zeros(0)
         self.advantages = empty = np.zeros((0, task.engine.actions))

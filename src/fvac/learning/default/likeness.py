@@ -60,12 +60,13 @@ def usual_targets(model: Empirical, places: np.ndarray) -> np.ndarray:
     """By cell and action, the known cell that the action's commonest move would reach, or -1."""
     pairs = np.arange(model.visits.size).repeat(np.diff(model.bounds))
     (cells, actions), targets = np.divmod(pairs, model.visits.shape[1]), model.branches["target"]
-    moves, moving = places[targets] - places[cells], (targets != cells) & (targets != END)
+    moving = (targets != cells) & (targets != END)
+    moves, actions = (places[targets] - places[cells])[moving], actions[moving]
+    labels = _scramble(moves) + actions.astype(np.uint64)
+    _, examples, counts = np.unique(labels, return_index=True, return_counts=True)
+    rising = examples[counts > 1][counts[counts > 1].argsort(kind="stable")]
     usual = np.zeros(model.visits.shape[1], np.uint64)
-    for action in range(len(usual)):
-        kinds, counts = np.unique(moves[moving & (actions == action)], return_counts=True)
-        if len(counts) and counts.max() > 1:
-            usual[action] = kinds[counts.argmax()]
+    usual[actions[rising]] = moves[rising]  # the last one stays
     order, wanted = places.argsort(), places[:, None] + usual
     found = order[np.searchsorted(places, wanted, sorter=order) % len(order)]
     return np.where((places[found] == wanted) & (usual != 0), found, -1)

@@ -44,8 +44,7 @@ def empirical_model(seen: Experience, cells: int, objective: str, horizon: float
     bounds, branches = np.zeros(visits.size + 1, np.int64), np.empty(seen.size[0] - 1, BRANCH)
     model = Empirical(visits, bounds, branches, starts / max(starts.sum(), 1))
     _list_branches(seen, model)
-    tried = visits.sum(axis=1) > 0
-    _set_lapses(model, tried, 1 / horizon, objective == "average", objective == "discounted")
+    _set_lapses(model, visits.sum(axis=1) > 0, 1 / horizon, objective == "average")
     return model
 
 
@@ -76,16 +75,10 @@ def _list_branches(seen: Experience, model: Empirical) -> None:
 
 
 @hot
-def _set_lapses(
-    model: Empirical, tried: np.ndarray, lapse: float, average: bool, discounted: bool
-) -> None:
+def _set_lapses(model: Empirical, tried: np.ndarray, lapse: float, average: bool) -> None:
     """A step into a cell where nothing has been tried counts as an end."""
-    for index in range(len(model.branches)):
-        branch = model.branches[index]
-        if branch.target == END or not tried[branch.target]:
-            branch.lapse = 1.0
-        else:
-            branch.lapse = lapse + (1 - lapse) * branch.time if discounted else lapse
+    for branch in model.branches:
+        ends = branch.target == END or not tried[branch.target]
+        branch.lapse = 1.0 if ends else lapse if average else lapse + (1 - lapse) * branch.time
         if not average:
-            branch.time = branch.lapse
-            branch.time_noise *= discounted and branch.lapse < 1
+            branch.time, branch.time_noise = branch.lapse, branch.time_noise * (not ends)
