@@ -60,12 +60,13 @@ def steps(seeds=100):
         exact = fvac.solve(problem).value
         for label, options in {"automatic": {}, "own score": {"score": score}}.items():
             if None not in options.values():
-                values = np.array([r.value for r in runs(problem, seeds, steps=budget, **options)])
-                errors = values / exact - 1
+                results = runs(problem, seeds, steps=budget, **options)
+                errors = np.array([result.value for result in results]) / exact - 1
+                held = sum(result.low <= exact <= result.high for result in results)
                 needed = budget * np.mean(errors**2) / 0.01
                 print(
                     f"{name:<16}{label}  {needed:.2g} steps; at {budget:.2g}, "
-                    f"bias {errors.mean():+.1%}, median {np.median(errors):+.1%}",
+                    f"bias {errors.mean():+.1%}, held {held}/{seeds}",
                     flush=True,
                 )
 
@@ -79,8 +80,7 @@ def coverage(seeds=200, *names):
         typical = int(np.median([result.steps for result in stopped]))
         groups = {
             f"stopped at 10% ({typical:.2g} steps)": stopped,
-            "a third of that": runs(problem, seeds, steps=typical // 3),
-            "twice that": runs(problem, seeds, steps=2 * typical),
+            "half that budget": runs(problem, seeds, steps=typical // 2),
         }
         texts = []
         for label, results in groups.items():

@@ -48,9 +48,10 @@ def test_a_policy_is_followed():
 
 
 def test_an_availability_near_one_keeps_its_digits():
-    result = fvac.estimate(fvac.problem("mm1k", capacity=30), 1e6, event=lambda jobs: jobs < 30)
-    assert 1 - result.value == pytest.approx(full_share(30), rel=0.4)
-    assert str(result).startswith("0.999999999")
+    result = fvac.estimate("mm1k", 1e6, event=lambda jobs: jobs < 40)
+    assert 1 - result.value == pytest.approx(full_share(40), rel=0.4, abs=0)
+    assert str(result).startswith("0.999999999999")
+    assert fvac.estimate("mm1k", event=lambda jobs: jobs < 30).high < 1
 
 
 def test_the_return_of_an_episode():

@@ -69,6 +69,11 @@ def test_the_result_does_not_depend_on_the_workers():
     assert fvac.estimate("tandem", 1e6, 4).value != alone.value
 
 
+def test_cells_found_late_do_not_depend_on_the_workers(monkeypatch):
+    monkeypatch.setattr("fvac.estimation.run._SETTLED", 10)  # most repetitions then learn nothing
+    assert fvac.estimate("tandem", 2e6, workers=1) == fvac.estimate("tandem", 2e6, workers=3)
+
+
 def test_plain_python_gives_the_same_result():
     queue = fvac.problem("mm1k", capacity=12)
     compiled, plain = (

@@ -50,6 +50,8 @@ def about_run(run: Run, pooled: Pooled) -> str | None:
             "The repetitions disagree: the model has several absorbing states or classes, so its "
             "long run is left to chance. End the episode in them, to measure how often each is met."
         )
+    if not model.rarity:
+        return f"It held at every step: a step on which it fails was not reached. {_MORE}"
     below = pooled.totals["y"].sum()
     lost = sum(one.lost_value for one in pooled.rounds) / below
     stuck = sum(one.lost_weight > 0.1 for one in pooled.rounds) > max(2, len(pooled.rounds) / 2)

@@ -19,6 +19,7 @@ from fvac.runs.display import Result
 from fvac.runs.folder import HISTORY, RESULT
 
 _ROW = "value", "low", "high", "rel_error", "reliable"
+_TRIAL_ROOM = 700  # for each of the two rounds that find the speed
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Estimate(Verdict, Result):
 
     def rounded(self) -> list[str]:
         """The value and its bounds, with the digits that tell them apart."""
-        digits = 2 + round(-math.log10(self.rel_error)) if 1e-12 < self.rel_error < 0.01 else 4
+        digits = 2 + round(-math.log10(self.rel_error)) if 1e-15 < self.rel_error < 0.01 else 4
         return [f"{number:.{digits}g}" for number in (self.value, self.low, self.high)]
 
     def __str__(self) -> str:
@@ -60,7 +61,8 @@ class Estimation:
     check: Check
     history: History = field(default_factory=list)
     seconds: float = 0.0
-    speed: float = math.inf  # the last round's steps a second
+    warm_up: float = 0.0  # the first round's seconds, which may be mostly compiling
+    speed: float = 0.0  # the last round's steps a second
 
     def advance(self, limits: Limits, spread: Map) -> bool:
         """Run one round. False if a limit has been reached."""
@@ -72,13 +74,17 @@ class Estimation:
         row = {name: None if math.isnan(value) else value for name, value in row.items()}
         self.history.append({"round": len(self.history) + 1, "steps": steps, **row})
         self.seconds += perf_counter() - began
+        self.warm_up = self.warm_up or self.seconds
         self.speed = (steps - before) / (perf_counter() - began)
         return True
 
     def room(self, limits: Limits) -> float:
         """The steps that the budget and the time still allow."""
         budget = spendable(self.run.audit, limits.steps)
-        in_time = self.speed * (limits.seconds - self.seconds) if limits.seconds else math.inf
+        in_time = math.inf
+        if limits.seconds is not None:
+            left = limits.seconds + self.warm_up - self.seconds
+            in_time = self.speed * left if len(self.history) > 1 else _TRIAL_ROOM
         return min(math.inf if budget is None else budget - self.run.steps, in_time)
 
     def expected(self, limits: Limits) -> float | None:

@@ -38,8 +38,13 @@ class Pooled:
         return self.pieces.sum(axis=0) / (self.within or 1)
 
     @property
+    def rounding(self) -> float:
+        """What long sums may lose. Where x is y, the two sums lose the same."""
+        return 1e-9 * min(self.scale, abs(1 - self.value)) + 1e-14 * self.scale
+
+    @property
     def drifting(self) -> bool:
-        return self.between > 2 * self.within + 1e-12 * self.scale
+        return self.between > 2 * self.within + self.rounding
 
     @property
     def error(self) -> float:
@@ -56,7 +61,7 @@ class Pooled:
 
     def bounds(self) -> tuple[float, float]:
         """95%. A sum of terms of one sign is skewed, so its interval is made on a log scale."""
-        reach = float(stdtrit(self.freedom, 0.975)) * self.error + 1e-12 * self.scale
+        reach = float(stdtrit(self.freedom, 0.975)) * self.error + self.rounding
         one_sign = abs(self.totals["x"].sum()) >= self.totals["size"].sum() * (1 - 1e-9)
         if not (one_sign and self.value):
             return self.value - reach, self.value + reach

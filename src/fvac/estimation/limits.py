@@ -7,6 +7,7 @@ from typing import Any, Self
 from fvac.errors import require_positive, step_budget
 
 DEFAULT_ERROR = 0.05
+_LEAST_IF_EXACT = 100_000
 
 History = list[dict[str, Any]]
 
@@ -33,6 +34,8 @@ class Limits:
         last = history[-1] if history else {"steps": 0, "reliable": False}
         if self.rel_error is not None and last["reliable"]:
             excess = min(last["rel_error"] / self.rel_error, 1e3) ** 2
+            # An error of nothing may only mean that a rare step is still to come.
+            excess = max(excess, _LEAST_IF_EXACT / last["steps"] * (last["rel_error"] < 1e-9))
             if excess <= 1:
                 return 0
         else:

@@ -34,9 +34,12 @@ class Model:
 
     @property
     def rarity(self) -> float:
-        """The share of the steps on which x is not as usual. It is 0 if x has always been 0."""
-        paying = float(self.shares @ (self.x != 0))
-        return min(paying, float(self.shares @ (self.x != self.y)) or paying)
+        """The share of the steps on which x is not 0, or is not y if that is less.
+
+        While it is 0, the pilot searches on. Only a trap can show that x is always y.
+        """
+        paying, lacking = self.shares @ (self.x != 0), self.shares @ (self.x != self.y)
+        return float(min(paying, lacking or (self.traps >= 0).any()))
 
     @property
     def difficulty(self) -> float:

@@ -51,6 +51,7 @@ def _repeat(job: Job, steps: int, seed: tuple[int, ...]) -> tuple[float, int]:
     system.restart()
     opening = system.run_chain(min(steps // 20, 10**5), keep_exits=False)
     visits = np.bincount(np.concatenate([log["cell"] for log in opening]))
+    engine.cells.limit = 0  # all later cells are outside the set
     system.inside = frequent_cells(visits, _THRESHOLD) | (visits == visits.max())
     for log in system.run_chain(steps // 5):
         renewal.add_chain(log, values(log))

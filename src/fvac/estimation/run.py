@@ -106,7 +106,7 @@ class Run:
                 each,
                 self.chains and picked(self.chains, range(index * each, (index + 1) * each)),
                 self.known.cells.observations,
-                learning and len(self.known.cells) < _MOST_CELLS,
+                (self.nested or self.whole) and len(self.known.cells) < _MOST_CELLS,
                 Rules(self.nodes, self.job.measure, learning, soft, hard, self.finishing, thrifty),
                 edges * learning,
                 None if index else self.audit,
