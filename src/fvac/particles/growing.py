@@ -29,8 +29,7 @@ class Round(NamedTuple):
 
     needs: np.ndarray  # (cells, actions)
     tickets: np.ndarray  # a cell for each step needed, or RESET; they are drawn at random
-    stores: np.ndarray  # (cells,): CHUNK = 20_000  # steps between two chances for Ctrl-C
-EMPTY, FRESH or USED
+    stores: np.ndarray  # (cells,): EMPTY, FRESH or USED
     progress: np.ndarray  # one item of _PROGRESS
     batch: np.ndarray  # MOVING alone
     exploring: bool  # whether each untried action is needed too, and first
