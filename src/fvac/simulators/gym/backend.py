@@ -23,7 +23,8 @@ class EnvironmentBackend:
         self.elapsed: dict[int, int] = {}
         self.live: int | None = None  # the slot whose state the environment has
         self._step, self._keep, self._take = problem.inner.step, problem.keep, problem.copier.take
-        self._action, self._limit = problem.spaces.action, problem.outer_limit
+        self._action: Any = problem.spaces.action
+        self._limit = problem.outer_limit
         if type(start := problem.spaces.start) is int:
             self._action = start.__add__
         self._mask = problem.spaces.mask
