@@ -11,6 +11,7 @@ LEAST_SHARE = 0.05  # of a batch, for discovery and for the rest
 COVER_SHARE = 0.3  # of the steps that are not for discovery
 RESET_SHARE = 0.3  # of a batch, when each reset gives something new
 PORTIONS = 6  # of the steps for discovery; each is planned from all before it
+PROOF = 2000  # steps without a random move, after which one portion spares many restores
 
 # By kind: rare events hide behind steps in which nothing happens. The data soon outweigh this.
 PRIOR_RATES = np.array([0.5, 0.015, 0.015])
@@ -32,8 +33,9 @@ def _discover(
 ) -> int:
     """Try what is untried and repeat what is promising, with its part of the batch's resets."""
     left = taken = steps
+    portions = 1 if particles.engine.steps > PROOF and not particles.branching else PORTIONS
     while left and taken:
-        portion = min(max(2, batch // PORTIONS), left)
+        portion = min(max(2, batch // portions), left)
         fresh = _rounded(particles, resets * portion / batch)
         weights, visits = _promise(particles, priorities), np.maximum(particles.visits, 1) - 0.5
         needs = allot(weights, visits, portion - fresh, particles.engine.rng.random())
