@@ -4,7 +4,8 @@
 
 A run is *solved* from the first check at which its policy is within 10% of the optimum, if it is so
 at every check up to 3 times as many steps. Checks come after each iteration. A peer's figure is
-that of its best setting on that problem.
+that of its best setting on that problem. "Over" means that most runs were given up: MBIE-EB's at
+3 times Go-Explore's steps, the others at 8 times the reference.
 """
 
 import argparse
@@ -50,23 +51,30 @@ class Case:
             self._last = actions, value >= self.optimum - 0.1 * abs(self.optimum)
         return self._last[1]
 
-    def steps_to_solve(self, method, seed):
-        task, since = new_task(self.problem, 4 * self.limit, seed), math.inf
+    def steps_to_solve(self, method, seed, limit):
+        task, since = new_task(self.problem, 4 * limit, seed), math.inf
         learner = method(task)
-        while task.engine.steps < (3 * since if since < math.inf else self.limit):
+        while task.engine.steps < (3 * since if since < math.inf else limit):
             if learner.iterate() is None:
                 return math.inf
             since = min(since, task.engine.steps) if self.solves(learner.policy()) else math.inf
         return since
 
-    def median(self, method, seeds):
+    def median(self, method, seeds, limit=math.inf):
         """Infinite, without more runs, once over half of the runs are unsolved."""
         steps = []
         for seed in seeds:
-            steps.append(self.steps_to_solve(method, seed))
+            steps.append(self.steps_to_solve(method, seed, min(limit, self.limit)))
             if 2 * steps.count(math.inf) > len(seeds):
                 return math.inf
         return float(np.median(steps))
+
+    def best_median(self, peer, seeds, limit):
+        """Each setting needs to be followed only as far as the best before it."""
+        best = math.inf
+        for setting in peer.SETTINGS:
+            best = min(best, self.median(partial(peer, **setting), seeds, min(limit, best)))
+        return best
 
     def solved_within(self, steps, seeds):
         return sum(self.solves(fvac.train(self.problem, steps, seed).policy) for seed in seeds)
@@ -102,10 +110,8 @@ def against_peers(cases, seeds):
     ratios = []
     for case in cases:
         ours, reference = case.median(TabularLearner, seeds), REFERENCE.get(case.label, math.nan)
-        peers = [
-            min(case.median(partial(peer, **setting), seeds) for setting in peer.SETTINGS)
-            for peer in (MBIEEB, GoExplore)
-        ]
+        go_explore = case.best_median(GoExplore, seeds, case.limit)
+        peers = case.best_median(MBIEEB, seeds, 3 * go_explore), go_explore
         best = min(*peers, case.limit)
         ratios.append((best / ours, reference / ours))
         solved = case.solved_within(int(4 * np.nanmin([best, reference])), seeds)
@@ -144,7 +150,7 @@ def scale(seeds):
 
 
 def show(label, cells):
-    words = {"inf": "never", "nan": "-"}
+    words = {"inf": "over", "nan": "-"}
     texts = (cell if isinstance(cell, str) else f"{cell:,.0f}" for cell in cells)
     print(f"{label:40}" + "".join(f"{words.get(text, text):>14}" for text in texts), flush=True)
 

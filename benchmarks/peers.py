@@ -48,7 +48,7 @@ class Peer:
 class GoExplore(Peer):
     """Return to the least tried cell and action, then act at random (Ecoffet et al., 2021)."""
 
-    SETTINGS = ({"length": 1}, {"length": 5})
+    SETTINGS = ({"length": 5}, {"length": 1})
 
     def __init__(self, task, length):
         super().__init__(task)
@@ -66,9 +66,9 @@ class MBIEEB(Peer):
     """
 
     SETTINGS = (
-        {"beta": 0.01, "discount": 0.95},
         {"beta": 0.1, "discount": 0.95},
-        {"beta": 0.03, "discount": 0.99},
+        {"beta": 0.01, "discount": 0.95},
+        {"beta": 1.0, "discount": 0.98},
     )
 
     def __init__(self, task, beta, discount, largest=1.0):
