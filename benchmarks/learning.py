@@ -1,6 +1,6 @@
 """The simulator steps that the default learner and its peers need, with each policy scored exactly.
 
-    python benchmarks/learning.py [built-in] [fresh] [ablation] [scale] [--seeds 30]
+    python benchmarks/learning.py [size] [built-in] [fresh] [ablation] [endless] [--seeds 30]
 
 A run is *solved* from the first check at which its policy is within 10% of the optimum, if it is so
 at every check up to 3 times as many steps. Checks come after each iteration. A peer's figure is
@@ -128,12 +128,17 @@ def ablation(seeds):
     print()
 
 
-def scale(seeds):
+def endless(seeds):
     show("", ("bounded", "room for 1e6"))
     for name, truncation in (("speed-queue", 160), ("routing", 40)):
         limit, scored = 8 * REFERENCE[name], {"room": truncation}
         cases = Case(name, limit), Case(name, limit, scored, room=10**6)
         show(name, [case.median(TabularLearner, seeds) for case in cases])
+    print()
+
+
+def size(seeds):
+    """The peak memory is the whole process's, so this part comes first."""
     show("", ("steps", "solved", "most seconds", "peak MB"))
     for side, steps, chosen in ((60, 120_000, seeds), (200, 1_500_000, seeds[:3])):
         solved, seconds = 0, []
@@ -156,10 +161,11 @@ def show(label, cells):
 
 
 PARTS = {
+    "size": size,
     "built-in": lambda seeds: against_peers(built_in_cases(), seeds),
     "fresh": lambda seeds: against_peers(fresh_cases(), seeds),
     "ablation": ablation,
-    "scale": scale,
+    "endless": endless,
 }
 
 

@@ -172,6 +172,16 @@ def test_a_stored_state_does_not_freeze_what_it_hides():
     assert fvac.train(problem, 10_000).policy.choose(range(6)).tolist() == [0, 1] * 3
 
 
+@pytest.mark.parametrize("law", [[0.25] * 4, [0.7, 0.3], [0.6, 0.2, 0.15, 0.05]], ids=str)
+def test_meets_every_start(law):
+    """No step leads from one start to another, and each has its own best action."""
+    moves, best = np.array([np.eye(len(law))] * 2), np.arange(len(law)) % 2
+    problem = fvac.TabularMDP(moves, np.eye(2)[best], start=law)
+    for seed in range(10):
+        assert sorted(fvac.train(problem, 10_000, seed).policy.keys) == list(range(len(law)))
+    assert shortfall(problem, 10_000) < 1e-9
+
+
 def test_a_cell_function_names_the_rows_of_the_policy():
     training = fvac.train("admission", 5000, cell=lambda jobs: min(jobs, 5))
     assert sorted(training.policy.keys) == list(range(6))

@@ -15,6 +15,7 @@ from fvac.particles.engine import Engine, grown
 from fvac.particles.experience import END, Experience, no_experience, record
 from fvac.particles.machine import Machine, advance, copy, uniform_index
 from fvac.simulators.contract import RESET
+from fvac.simulators.function import Simulator
 
 MOVING = 0  # the slot of the particle that is moving; cell c keeps its stored state in slot c + 1
 CHUNK = 20_000  # steps between two chances for Ctrl-C
@@ -46,7 +47,9 @@ class GrowingSet:
     def __init__(self, engine: Engine, discount: float | None = None) -> None:
         self.engine = engine
         self.experience = no_experience(engine.actions)
-        self.partial = not engine.problem.fully_observed or engine.cells.cell is not None
+        problem = engine.problem
+        self.partial = not problem.fully_observed or engine.cells.cell is not None
+        self.one_start = isinstance(problem, Simulator) and not callable(problem.start)
         self._log_discount = math.nan if discount is None else math.log(discount or 1e-300)
         self._stores = np.zeros(0, np.int8)
         self._progress = np.zeros(1, _PROGRESS)

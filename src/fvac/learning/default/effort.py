@@ -84,16 +84,21 @@ def _discovery_share(particles: GrowingSet, priorities: Priorities, steps: int) 
 
 
 def _resets_due(particles: GrowingSet, steps: int) -> int:
-    """Resets find the start cells and, where states hide something, draw that afresh."""
+    """Resets find the start cells and, where states hide something, draw that afresh.
+
+    A few equal starts prove little, so their number also grows as the root of the steps.
+    """
     starts = particles.experience.starts[: particles.cells]
     resets = starts.sum()
     if not resets:
         return steps
-    share = np.count_nonzero(starts == 1) / resets * (resets > 1)  # Good and Turing's unseen mass
-    if particles.partial:
-        share = max(share, particles.may_hide * (1 - (starts**2).sum() / resets**2), LEAST_SHARE)
-    least = int(np.sqrt(particles.engine.steps + steps) / 8 - resets)
-    return min(max(_rounded(particles, RESET_SHARE * share * steps), least), steps)
+    unseen = np.count_nonzero(starts == 1) / resets * (resets > 1)  # Good and Turing's estimate
+    variety = (1 - (starts**2).sum() / resets**2) * (1 if particles.may_hide else 0.1)
+    share = max(unseen, variety, LEAST_SHARE * particles.partial)
+    least = int(
+        np.sqrt(particles.engine.steps + steps) / (8 if particles.one_start else 1) - resets
+    )
+    return min(max(_rounded(particles, RESET_SHARE * share * steps), least), (steps + 1) // 2)
 
 
 def _rounded(particles: GrowingSet, steps: float) -> int:
