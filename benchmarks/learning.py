@@ -5,7 +5,7 @@
 A run is *solved* from the first check at which its policy is within 10% of the optimum, if it is so
 at every check up to 3 times as many steps. Checks come after each iteration. A peer's figure is
 that of its best setting on that problem. "Over" means that most runs were given up: MBIE-EB's at
-3 times Go-Explore's steps, the others at 8 times the reference.
+3 times Go-Explore's steps, the others at their problem's limit.
 """
 
 import argparse
@@ -116,8 +116,9 @@ def against_peers(cases, seeds):
         ratios.append((best / ours, reference / ours))
         solved = case.solved_within(int(4 * np.nanmin([best, reference])), seeds)
         show(case.label, (ours, *peers, reference, f"{best / ours:.1f}", f"{solved}/{len(seeds)}"))
-    own, published = np.exp(np.log(ratios).mean(axis=0))
-    print(f"Geometric mean of the ratios: {own:.2f}; to the reference: {published:.2f}\n")
+    own, earlier = np.exp(np.log(ratios).mean(axis=0))
+    show("Geometric mean of the ratios", ("", "", "", f"{earlier:.1f}", f"{own:.1f}"))
+    print()
 
 
 def ablation(seeds):

@@ -17,6 +17,7 @@ MOST_UPDATES = 30  # for each batch of steps; the next batch goes on from there
 SWEEPS = 4  # of all cells in an update
 ROUNDING = 1e-12  # the share of its terms that an advantage must exceed
 GUIDING_STEP = 0.6  # η, in units of one over the advantage's standard error
+LARGEST_GAP = 1e4  # in standard errors, which may be 0
 
 
 class Rivals(NamedTuple):
@@ -45,7 +46,7 @@ def rivalry(model: Empirical, actions: np.ndarray, errors: Errors) -> Rivals:
     error = np.hypot(own, own[chosen][:, None]) * (model.visits > 0)
     behind = np.maximum(-errors.advantages, 0)
     error[chosen] = behind[chosen] = 0
-    gaps = np.divide(behind, error, out=np.where(behind > 0, np.inf, 0.0), where=error > 0)
+    gaps = behind / np.maximum(error, behind / LARGEST_GAP + np.finfo(float).tiny)
     return Rivals(error, gaps, np.exp(-GUIDING_STEP * gaps))
 
 
