@@ -47,7 +47,7 @@ TASKS = {  # how to make the environment, the budget, and any settings
     "weak-car": (weak_car, 100_000, {}),
     "weak-car-no-restarts": (weak_car, 100_000, {"restarts": False}),
     "door-key": (registered("minigrid:MiniGrid-DoorKey-8x8-v0"), 500_000, {}),
-    "multi-room": (registered("minigrid:MiniGrid-MultiRoom-N4-S5-v0"), 500_000, {}),
+    "multi-room": (registered("minigrid:MiniGrid-MultiRoom-N4-S5-v0"), 200_000, {}),
 }
 
 

@@ -174,7 +174,9 @@ def test_trials_keep_the_better_policy_and_never_pass_the_budget():
     trials, champions = Trials(task, Particles(task)), []
     for action, steps in [(1, 100), (0, 100), (2, 3), (2, 100)]:
         until = task.engine.steps + steps
-        trials.hold(Always(action), until, longest=10)
+        trials.begin(Always(action))
+        while trials.on_trial:
+            trials.go_on(until, longest=10)
         champions.append(trials.champion.policy.action)
         assert task.engine.steps <= until
     assert champions == [1, 1, 1, 2]

@@ -61,8 +61,10 @@ class NeuralLearner:
         last_call = budget - trials.reserve
         can_try = self.improvements >= max(_WARM_UP, self.tried + 1)
         if can_try and (engine.steps >= last_call or trials.is_due()):
-            trials.hold(self._actor(averaged=True), budget, longest)
+            trials.begin(self._actor(averaged=True))
             self.tried = self.improvements
+        if trials.on_trial:
+            trials.go_on(budget, longest)
         else:
             until = engine.steps + max(_FEWEST_STEPS, int(_GROWTH * engine.steps))
             until = min(until, last_call if engine.steps < last_call else budget)

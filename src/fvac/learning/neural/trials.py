@@ -10,7 +10,7 @@ from fvac.policies.network import NetworkPolicy
 
 _SHARE = 0.2  # of all steps
 _SHARE_OF_ONE = 0.04
-_FEWEST, _MOST = 6, 64  # episodes
+_FEWEST, _MOST, _BATCH = 6, 1000, 64  # episodes
 _BENEFIT_OF_DOUBT = 0.5  # standard errors; a later policy has learnt from more
 
 
@@ -34,11 +34,15 @@ class Trials:
 
     def __init__(self, task: Task, particles: Particles) -> None:
         self.task, self.particles = task, particles
-        self.slots = particles.new_slots(_MOST)
+        self.slots = particles.new_slots(_BATCH)
         self.champion: Verdict | None = None
         self.improved_at = 0  # the step count when a champion last won clearly
         self.steps = 0
         self.length = 0.0  # of an episode in the last trial
+        self.challenger: Verdict | None = None  # waits while the champion is tried again
+        self.on_trial: NetworkPolicy | None = None
+        self.began = self.wanted = 0  # the present trial's first step, and its episodes
+        self.played = np.zeros((2, 0))  # their returns and durations so far
 
     @property
     def episodes(self) -> int:
@@ -58,34 +62,47 @@ class Trials:
     def is_due(self) -> bool:
         return self.steps + self.cost / 2 <= _SHARE * self.task.engine.steps
 
-    def hold(self, policy: NetworkPolicy, until: int, longest: int) -> None:
-        """Try a policy, which becomes the champion unless it does worse or the steps run out.
+    def begin(self, policy: NetworkPolicy) -> None:
+        self.on_trial, self.wanted, self.played = policy, self.episodes, np.zeros((2, 0))
+        self.began = self.task.engine.steps
+
+    def go_on(self, until: int, longest: int) -> None:
+        """Play a batch of episodes: near the budget's end, only as many as should finish."""
+        assert self.on_trial is not None
+        engine, before = self.task.engine, self.task.engine.steps
+        most = int(min(longest + 1, 50 * self.length or np.inf))  # steps that an episode may take
+        count = np.clip((until - before) // most, 1, self.wanted - self.played.shape[1])
+        batch = self._play(self.on_trial, self.slots[:count], until, longest)
+        self.played = np.hstack([self.played, batch])
+        self.steps += engine.steps - before
+        if self.played.shape[1] == self.wanted or engine.steps >= until:
+            verdict, self.on_trial = self._verdict(self.on_trial), None
+            self._judge(verdict, can_go_on=engine.steps < until)
+
+    def _judge(self, verdict: Verdict | None, can_go_on: bool) -> None:
+        """The challenger becomes the champion unless it does worse.
 
         A champion may owe its place to luck, so it must show its lead again on new episodes.
         """
-        champion, challenger = self.champion, self._verdict(policy, until, longest)
-        if challenger is None:
+        challenger, self.challenger = self.challenger, None
+        is_rematch = challenger is not None
+        if is_rematch:
+            self.champion = verdict or self.champion
+        if (challenger := challenger or verdict) is None:
             return
-        if champion and challenger.lead_over(champion, _BENEFIT_OF_DOUBT) < 0:
-            again = self._verdict(champion.policy, until, longest)
-            champion = self.champion = again or champion
-        if champion is None or challenger.lead_over(champion, -1) > 0:
+        if self.champion is None or challenger.lead_over(self.champion, -1) > 0:
             self.improved_at = self.task.engine.steps
-        if champion is None or challenger.lead_over(champion, _BENEFIT_OF_DOUBT) >= 0:
+        if self.champion is None or challenger.lead_over(self.champion, _BENEFIT_OF_DOUBT) >= 0:
             self.champion = challenger
+        elif can_go_on and not is_rematch:
+            self.challenger = challenger
+            self.begin(self.champion.policy)
 
-    def _verdict(self, policy: NetworkPolicy, until: int, longest: int) -> Verdict | None:
-        """Near the budget's end, only as many episodes start together as are sure to finish."""
-        engine, began = self.task.engine, self.task.engine.steps
-        wanted, played = self.episodes, np.zeros((2, 0))
-        while played.shape[1] < wanted and engine.steps < until:
-            count = np.clip((until - engine.steps) // (longest + 1), 1, wanted - played.shape[1])
-            played = np.hstack([played, self._play(policy, self.slots[:count], until, longest)])
-        self.steps += engine.steps - began
-        rewards, times = played
+    def _verdict(self, policy: NetworkPolicy) -> Verdict | None:
+        rewards, times = self.played
         if len(rewards) < 2:
             return None
-        self.length = (engine.steps - began) / len(rewards)
+        self.length = (self.task.engine.steps - self.began) / len(rewards)
         if self.task.objective != "average" or not times.any():
             return Verdict(policy, rewards)
         rate = rewards.sum() / times.sum()  # these scores have its mean and standard error
