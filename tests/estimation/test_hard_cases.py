@@ -50,7 +50,8 @@ def test_an_event_that_is_left_for_good_takes_no_share():
 
 
 def test_two_absorbing_states_disagree():
-    result = fvac.estimate(walk([0.5] * 11, 3, [0, 10]), 1e5, event=lambda place: place == 10)
+    result = fvac.estimate(walk([0.5] * 11, 3, [0, 10]), event=lambda place: place == 10)
+    assert result.steps < 2e6
     assert "several absorbing" in result.reason
     assert result.low < 0.3 < result.high
 

@@ -50,6 +50,7 @@ class Limits:
         if last["value"] is None:
             return last["steps"] >= 1e7
         lately = [row["rel_error"] for row in history if row["steps"] >= last["steps"] / 10]
-        if last["steps"] >= 1e6 and None not in lately and max(lately) <= self.rel_error:
-            return True  # precise for a long while, and yet not reliable
+        doubtful = last["steps"] >= 1e6 and not last["reliable"] and None not in lately
+        if doubtful and max(lately) <= max(self.rel_error or 0, 1.05 * min(lately)):
+            return True  # its error has long been small enough, or has long stood still
         return last["steps"] >= 1e8 and not (last["reliable"] and last["rel_error"] < 0.5)
