@@ -8,6 +8,7 @@ from fvac.learning.neural.updates import Lessons, Paths
 
 _LENGTH, _PATHS, _LESSONS = 16, 128, 64
 _RECENCY = 4  # a lesson's age is a uniform number to this power
+_CORRECTION = 8  # the weight of a choice that mends a failure of the actor's first one
 _RARE = 0.1  # of transitions; commoner rewards are left to the critic
 
 
@@ -46,7 +47,9 @@ class Teacher:
         news = returns.rewards(self.experience[searched])
         if np.count_nonzero(news > 0) <= _RARE * len(news):
             for number, prize in zip(searched[news > 0], news[news > 0], strict=True):
-                numbers.append(np.array(self.experience.ancestry(number), int))
+                path = np.array(self.experience.ancestry(number), int)
+                repeats = np.where(self.experience[path]["is_retry"], _CORRECTION, 1)
+                numbers.append(np.repeat(path, repeats))
                 prizes.append(np.full(len(numbers[-1]), prize * returns.scale))
         self.numbers, self.prizes = np.concatenate(numbers), np.concatenate(prizes)
 

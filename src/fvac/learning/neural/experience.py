@@ -25,6 +25,7 @@ class Experience:
             ("reward", np.float64),
             ("duration", np.float64),
             ("terminated", np.bool_),
+            ("is_retry", np.bool_),  # its parent already had a child
             ("depth", np.int32),  # steps since the reset
             ("parent", np.int64),
             ("successor", np.int64),
@@ -56,7 +57,9 @@ class Experience:
         for name, column in {**columns, "successor": NONE}.items():
             self.table[name][rows] = column
         kept = parents >= self.oldest
-        self.table["successor"][parents[kept] % self.capacity] = numbers[kept]
+        successors, places = self.table["successor"], parents % self.capacity
+        self.table["is_retry"][rows] = kept & (successors[np.where(kept, places, 0)] != NONE)
+        successors[places[kept]] = numbers[kept]
         return numbers
 
     def ancestry(self, number: int) -> list[int]:
