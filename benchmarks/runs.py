@@ -18,7 +18,7 @@ SPREAD = {
     "estimate, compiled": lambda **how: fvac.estimate("tandem", 4e8, **how),
     "estimate, slow Python": lambda **how: fvac.estimate(SLOW, 4e5, **how),
     "compare, compiled": lambda **how: fvac.compare("routing", ["fvac"], 60, 1e6, **how),
-    "compare, slow Python": lambda **how: fvac.compare(SLOW, ["fvac"], 4, 1000, **how),
+    "compare, slow Python": lambda **how: fvac.compare(SLOW, ["fvac"], 24, 1000, **how),
 }
 KEPT = {
     "train, compiled": lambda **how: fvac.train("maze-20x20", 3e7, **how),
@@ -39,11 +39,11 @@ def main():
         one, two = seconds(job, workers=1), seconds(job, workers=2)
         print(f"{name}: {one:.1f} s on one core, {two:.1f} s on two: {one / two:.2f}x")
     for name, job in KEPT.items():
-        plain, kept = [], []
-        for _ in range(3):
-            with tempfile.TemporaryDirectory() as folder:
-                plain.append(seconds(job)), kept.append(seconds(job, out=folder))
-        print(f"{name}: {min(plain):.1f} s, and {min(kept) / min(plain) - 1:+.1%} with out=")
+        with tempfile.TemporaryDirectory() as folder:
+            began = time.perf_counter()
+            inside = job(out=folder).seconds  # the iterations alone
+            whole = time.perf_counter() - began
+        print(f"{name}: of {whole:.1f} s, {1 - inside / whole:.1%} is files, set-up and checks")
 
 
 if __name__ == "__main__":

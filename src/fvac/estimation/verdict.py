@@ -13,6 +13,7 @@ from fvac.particles.nested import ARRIVALS, OCCUPANCY, RATIO, RETURN
 
 _RANGES = {OCCUPANCY: (0.0, 1.0), ARRIVALS: (0.0, math.inf)}
 _NOTHING_BELOW = {RATIO: "tallied nothing: pass tally= to outcome", RETURN: "ended no episode"}
+_A_REWARD = "A reward"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Verdict:
     @property
     def reached(self) -> bool:
         return not math.isnan(self.value)
+
+    @property
+    def unrewarded(self) -> bool:
+        """Whether the value is missing because no reward was met, and not for another cause."""
+        return str(self.reason).startswith(f"{_A_REWARD} was not reached")
 
 
 def judge(run: Run | OneSetRun) -> Verdict:
@@ -57,7 +63,7 @@ def judge(run: Run | OneSetRun) -> Verdict:
 
 
 def _not_reached(run: Run | OneSetRun) -> str:
-    what = "The event" if run.job.measure in _RANGES else "A reward"
+    what = "The event" if run.job.measure in _RANGES else _A_REWARD
     text = f"{what} was not reached in {run.steps:,} steps"
     if isinstance(run, Run) and run.known.model is not None:
         text += f", which found {len(run.known.cells):,} cells, down to a probability of about "

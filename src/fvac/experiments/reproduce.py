@@ -1,6 +1,8 @@
 """The paper's experiments, as comparisons."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +12,7 @@ from fvac.experiments.comparison import Comparison
 from fvac.learning.paper.methods import FlemingViotActorCritic
 from fvac.learning.train import new_task
 from fvac.problems.maze import Maze, maze_4x5, maze_6x8
+from fvac.runs.executors import core_count, local_processes
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,15 @@ def reproduce(
     require_count("replications", replications)
     seeds = range(seed, seed + replications)
 
-    def on(maze: Maze, before: int) -> Reproduction:
+    def on(maze: Maze, before: int, executor: Executor | None) -> Reproduction:
         learner = FlemingViotActorCritic(new_task(maze, None, seed))
         places, shares = learner.engine.cells.observations, learner.first_visits
         comparison = compare(
             maze,
             ["paper", "tdac"],
             seeds,
-            workers=workers,
+            workers=1,
+            executor=executor,
             progress=lambda done, total: progress(before * total + done, 2 * total),
         )
         return Reproduction(
@@ -48,4 +52,6 @@ def reproduce(
             comparison,
         )
 
-    return [on(maze_4x5(), 0), on(maze_6x8(), 1)]
+    cores = min(core_count(workers), replications)
+    with local_processes(cores) if cores > 1 else nullcontext() as pool:  # JAX loads once in each
+        return [on(maze_4x5(), 0, pool), on(maze_6x8(), 1, pool)]

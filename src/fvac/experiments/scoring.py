@@ -10,7 +10,7 @@ from fvac.policies.policy import Policy
 from fvac.problems.solve import solve
 from fvac.simulators.contract import Problem
 
-SAMPLED_STEPS = 20_000  # for each value that cannot be computed exactly
+FEWEST_STEPS, MOST_STEPS = 1_000, 20_000  # for a value that cannot be computed exactly
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,16 @@ class Scorer:
         aim: dict[str, Any] = {"objective": self.objective, "discount": self.discount}
         return evaluate(self.problem, policy, steps, seed + 1, workers=1, **aim)
 
-    def value(self, policy: Policy, seed: int) -> float:
-        if self.optimum is None:
-            return self.sampled(policy, SAMPLED_STEPS, seed).value
-        return self.exact(policy)
+    def value(self, policy: Policy, seed: int, steps: int = MOST_STEPS) -> float:
+        """Exact if that is possible. A sample that meets no reward scores 0."""
+        if self.optimum is not None:
+            return self.exact(policy)
+        sample = self.sampled(policy, min(max(steps, FEWEST_STEPS), MOST_STEPS), seed)
+        return 0.0 if sample.unrewarded else sample.value
 
     def mark(self, row: dict[str, Any], learner: Learner, seed: int, growth: float) -> None:
         """Add a value to the row each time that the steps have grown by the factor `growth`."""
         ends = row["steps"] - row["taken"], row["steps"]
         if growth == 1 or len({int(math.log(steps + 1, growth)) for steps in ends}) > 1:
-            row["value"] = self.value(getattr(learner, "actor_policy", learner.policy)(), seed)
+            policy = getattr(learner, "actor_policy", learner.policy)()
+            row["value"] = self.value(policy, seed, row["steps"])
