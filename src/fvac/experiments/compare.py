@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any
 
 from fvac.errors import FvacError, require_choice, require_count, step_budget
+from fvac.exact import OBJECTIVES
 from fvac.experiments.comparison import TOLERANCE, Comparison
 from fvac.experiments.plan import Plan
 from fvac.experiments.schedule import run_here, run_on
@@ -16,7 +17,6 @@ from fvac.learning.train import METHODS
 from fvac.problems import catalog
 from fvac.runs.executors import core_count, local_processes
 from fvac.runs.folder import open_folder
-from fvac.simulators.contract import OBJECTIVES
 
 MAX_SEEDS = 100_000
 

@@ -6,8 +6,8 @@ from typing import Any
 from fvac.errors import require_choice, require_probability
 from fvac.estimation.estimate import estimate
 from fvac.estimation.estimation import Estimate
+from fvac.exact import OBJECTIVES
 from fvac.problems import catalog
-from fvac.simulators.contract import OBJECTIVES
 
 
 def evaluate(

@@ -8,6 +8,7 @@ from typing import Any
 from fvac.checking.audit import spendable
 from fvac.checking.check import checked
 from fvac.errors import FvacError, require_choice, require_count, require_probability, step_budget
+from fvac.exact import OBJECTIVES
 from fvac.learning.contract import Learner, Task
 from fvac.learning.result import Training, TrainingRun
 from fvac.particles.engine import Engine
@@ -15,7 +16,6 @@ from fvac.problems import catalog
 from fvac.runs.checkpoints import carry_out
 from fvac.runs.folder import open_folder
 from fvac.simulators.cells import Cells
-from fvac.simulators.contract import OBJECTIVES
 
 METHODS = {
     "fvac": "default.learner:default_learner",

@@ -131,11 +131,6 @@ class Engine:
             jumped = self.rng.bit_generator.jumped()  # type: ignore[attr-defined]
             reseed(self.problem.generators, np.random.Generator(jumped))
 
-    def forget_labels(self) -> None:
-        """Call this after changing `cells`, `event` or `policy`."""
-        self.machine.memo.buckets[:] = 0
-        self._opaque.choices.clear()
-
     def reset(self, slots: Slots) -> np.ndarray:
         return self.advance(slots, RESET)
 

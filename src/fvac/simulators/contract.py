@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from fvac.simulators.spaces import Spaces
     from fvac.simulators.tabulation import Tabulation
 
-OBJECTIVES = ("average", "episodic", "discounted")
 COMPILED = "compiled rows"  # the copy method of compiled simulators
 RESET = -1  # the action that starts a new episode
 

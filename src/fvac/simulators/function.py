@@ -9,9 +9,10 @@ import numpy as np
 from numba.extending import is_jitted
 
 from fvac.errors import FvacError, require_choice, require_count
+from fvac.exact import OBJECTIVES
 from fvac.simulators.cells import leaves
 from fvac.simulators.compiled import CompiledBackend
-from fvac.simulators.contract import COMPILED, OBJECTIVES, Backend, Outcome, Problem, Step
+from fvac.simulators.contract import COMPILED, Backend, Outcome, Problem, Step
 from fvac.simulators.copies import duplicate
 from fvac.simulators.randomness import is_generator
 from fvac.simulators.snapshots import Walker

@@ -11,7 +11,8 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeAwareObservation, TimeLimit
 
 from fvac.errors import FvacError, require_choice
-from fvac.simulators.contract import OBJECTIVES, Problem
+from fvac.exact import OBJECTIVES
+from fvac.simulators.contract import Problem
 from fvac.simulators.gym import spaces
 from fvac.simulators.gym.backend import EnvironmentBackend
 from fvac.simulators.gym.copiers import ADVICE, Copier, Hook
