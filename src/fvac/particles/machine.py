@@ -57,12 +57,10 @@ def draw(machine: Machine, probabilities: np.ndarray, row: int) -> int:
     if probabilities.shape[1] == 1:
         return 0
     point, chosen = generator(machine).random(), 0
-    for action in range(probabilities.shape[1]):
-        if probabilities[row, action] > 0:
-            chosen = action
-            point -= probabilities[row, action]
-            if point < 0:
-                break
+    for action in range(probabilities.shape[1]):  # no early exit, which would be mispredicted
+        probability = probabilities[row, action]
+        chosen += (action - chosen) * ((point >= 0) & (probability > 0))
+        point -= probability
     return chosen
 
 
