@@ -30,7 +30,7 @@ PROBLEMS = {
     ),
 }
 CONTROLLED = "admission loss-network speed-queue routing deep-sea maze-4x5 maze-6x8 maze-20x20"
-PROBLEMS |= {name: partial(fvac.problem, name) for name in CONTROLLED.split()}
+PROBLEMS |= {name: partial(fvac.problem, name) for name in [*CONTROLLED.split(), "maze-random"]}
 
 
 def runs(problem, seeds, **options):

@@ -80,6 +80,13 @@ def test_an_interrupted_comparison_runs_only_what_is_left(local, tmp_path):
     assert counts == [5, 6]
 
 
+def test_a_finished_comparison_takes_a_larger_budget(tmp_path):
+    for steps in (4000, 9000):
+        options = {"seeds": 1, "workers": 1, "out": tmp_path, "resume": True}
+        comparison = fvac.compare("maze-4x5", steps=steps, **options)
+        assert [(r.error, r.steps > 0.99 * steps) for r in comparison.records] == [(None, True)] * 3
+
+
 def test_a_problem_without_a_table_is_scored_from_samples():
     problem = fvac.Simulator(0, lambda s, a, rng: fvac.outcome(a, reward=a * rng.random()), 2)
     (row,) = fvac.compare(problem, ["fvac"], 1, 100, target=0.45, workers=1).table

@@ -54,21 +54,24 @@ class Plan:
             if (first, seed) not in self.records:
                 return None
             arguments["steps"] = self.records[first, seed].steps or None
+        matched: dict[str, int] = {}
         if papers and arguments["method"] == "tdac" and "critic_steps" not in arguments:
             if (papers[0], seed) in self.records:
-                arguments |= self._matched(self.records[papers[0], seed], papers[0] == first)
+                matched = self._matched(self.records[papers[0], seed], papers[0] == first)
             elif label != first or arguments["steps"] is not None:
                 return None
-        return Trial(label, seed, arguments, self._place(key) if self.folder else None)
+        # A larger budget changes what is matched, so that run cannot go on and needs a new folder.
+        folder = Path("-".join(map(str, [self._place(key), *matched.values()])))
+        return Trial(label, seed, matched | arguments, folder if self.folder else None)
 
     def _matched(self, paper: Record, leads: bool) -> dict[str, int]:
         """TDAC gets the paper's mean critic steps for an iteration, less the one for its reset."""
         if paper.critic_steps is None:
             return {}
         matched = {"critic_steps": max(round(paper.critic_steps) - 1, 1)}
-        return matched | (
-            {"iterations": paper.iterations} if leads and not self.shared["steps"] else {}
-        )
+        if leads and not self.shared["steps"]:
+            matched["iterations"] = paper.iterations
+        return matched
 
     def _place(self, key: Key) -> Path:
         number, name = list(self.variants).index(key[0]) + 1, re.sub(r"\W+", "-", key[0])[:40]

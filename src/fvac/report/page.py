@@ -84,7 +84,11 @@ def _training(folder: Path, result: dict[str, Any]) -> Iterator[Section]:
     history, details = _history(folder), result["details"]
     if result["policy"]:
         yield "Policy", _verbatim(result["policy"])
-    labels = {"value": "the policy's value", "estimate": "the critic's own estimate"}
+    labels = {
+        "value": "the policy's value",
+        "estimate": "the critic's own estimate",
+        "score": "the mean in the learner's last trial",
+    }
     yield from _plot("Learning curve", history, labels)
     labels = {"cells": "cells seen", "absorbed": "cells in the absorption set"}
     yield from _plot("How the absorption set grew", history, labels)
