@@ -50,13 +50,9 @@ def compare(
         progress: `progress(done, total)`, after each run.
     """
     problem, variants, seeds = catalog.problem(problem), _variants(methods), _seeds(seeds)
-    objective, steps, workers = (
-        objective or problem.objective,
-        step_budget(steps),
-        core_count(workers),
-    )
+    objective, workers = objective or problem.objective, core_count(workers)
     require_choice("objective", objective, OBJECTIVES)
-    shared = {"steps": steps, "objective": objective, "discount": discount}
+    shared = {"steps": step_budget(steps), "objective": objective, "discount": discount}
     scorer = Scorer.of(problem, objective, discount)
     optimum = scorer.optimum
     described = [{"label": label, **arguments} for label, arguments in variants.items()]

@@ -28,15 +28,17 @@ class Scorer:
             optimum = None
         return cls(problem, objective, discount, optimum)
 
+    @property
+    def aim(self) -> dict[str, Any]:
+        return {"objective": self.objective, "discount": self.discount}
+
     def exact(self, policy: Policy | None) -> float:
-        aim: dict[str, Any] = {"objective": self.objective, "discount": self.discount}
-        return solve(self.problem, policy, quantity="reward", **aim).value
+        return solve(self.problem, policy, quantity="reward", **self.aim).value
 
     def sampled(self, policy: Policy, steps: float, seed: int) -> Any:
         from fvac.experiments.evaluate import evaluate
 
-        aim: dict[str, Any] = {"objective": self.objective, "discount": self.discount}
-        return evaluate(self.problem, policy, steps, seed + 1, workers=1, **aim)
+        return evaluate(self.problem, policy, steps, seed + 1, workers=1, **self.aim)
 
     def value(self, policy: Policy, seed: int, steps: int = MOST_STEPS) -> float:
         """Exact if that is possible. A sample that meets no reward scores 0."""
