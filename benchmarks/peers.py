@@ -7,9 +7,9 @@ by the default learner's own planner. So they differ from it in where the steps 
 import numba
 import numpy as np
 
+from fvac.arrays import grown
 from fvac.learning.default.actor import improve
 from fvac.learning.default.model import empirical_model, horizon
-from fvac.particles.engine import grown
 from fvac.particles.experience import no_experience, record
 from fvac.particles.machine import advance, copy, generator, uniform_index
 from fvac.policies.table import TablePolicy

@@ -1,9 +1,12 @@
+import signal
 import subprocess
 import sys
 
 import pytest
 from hypothesis import settings
 
+# A shell's background jobs ignore Ctrl-C, and the tests of it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

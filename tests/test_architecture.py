@@ -7,6 +7,7 @@ import fvac
 
 ORDER = [
     "errors",
+    "arrays",
     "jit",
     "files",
     "exact",

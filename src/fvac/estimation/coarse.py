@@ -1,55 +1,24 @@
-"""Coarser cells, for observations that are too many to learn about one by one."""
+"""Coarser cells, fitted to plain paths, for observations too many to learn about one by one."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fvac.particles.engine import Engine
-from fvac.simulators.cells import leaves
+from fvac.simulators.cells import leaves, numbers
 from fvac.simulators.contract import RESET
+from fvac.simulators.projection import Projection
 
-_FEW = 3  # the most real coordinates that a grid takes in beside whole ones
-
-
-def numbers(observation: Any) -> list[float]:
-    if type(observation) is float:
-        return [observation]
-    if type(observation) is tuple and {int, float}.issuperset(map(type, observation)):
-        return list(observation)
-    return [leaf for leaf in leaves(observation) if isinstance(leaf, int | float)]
-
-
-def has_fractions(observation: Any) -> bool:
-    return any(number % 1 > 0 for number in numbers(observation))
-
-
-@dataclass(frozen=True)
-class Bins:
-    """Some of an observation's coordinates, each on a grid."""
-
-    widths: dict[int, float]
-
-    def __call__(self, observation: Any) -> tuple[float, ...]:
-        values = numbers(observation)
-        return tuple([_bin(value, self.widths.get(at, 0)) for at, value in enumerate(values)])
-
-
-@dataclass(frozen=True)
-class Extreme:
-    """Which coordinate is furthest from what is usual, and its bin. Their sum counts as one."""
-
-    scales: list[tuple[int, float, float, float]]  # index (-1: the sum), mean, spread, width
-
-    def __call__(self, observation: Any) -> tuple[int, float]:
-        values, furthest, cell = numbers(observation), -1.0, (0, 0.0)
-        values.append(sum(values[at] for at, *_ in self.scales if 0 <= at < len(values)))
-        for at, mean, spread, width in self.scales:
-            if at < len(values) and furthest < (distance := abs(values[at] - mean) / spread):
-                furthest, cell = distance, (at, _bin(values[at], width))
-        return cell
+_CHAINS = 8
+_RISES = 20  # of a coordinate that never falls, to make it a clock
+_HORIZONS = 20  # that the paths must hold in all
+_NEGLIGIBLE = 0.15  # beside the largest term of a forecast; a smaller one is mostly noise
+_UPSTREAM = 0.4  # likewise, for a term that is far from noise
+_RIDGE = 0.1
+_MOST_FORECAST = 64  # coordinates
 
 
 def length(observation: Any) -> int:
@@ -57,49 +26,114 @@ def length(observation: Any) -> int:
     return sum(1 for _ in leaves(observation))
 
 
-def plain_sample(engine: Engine, steps: int) -> list[Any]:
-    """The observations of one plain chain."""
-    engine.reserve(1)
-    sample, ended = [], True
-    for _ in range(steps):
-        action = RESET if ended else engine.rng.choice(engine.actions, p=engine.choices[0])
-        record = engine.advance([0], action)[0]
-        ended = record["terminated"] or record["truncated"]
-        sample += engine.observations([0])
-    return sample
-
-
-def candidates(sample: list[Any]) -> list[Callable[[Any], Any]]:
-    """Cell functions for observations like those of this path, from fine to coarse."""
-    rows = list(map(numbers, sample))
+def plain_paths(engine: Engine, chains: dict[str, Any], steps: float) -> "Paths | None":
+    """Go on with some of the saved chains. None if the observations vary in length."""
+    slots, rows = np.arange(_CHAINS), list[list[float]]()
+    engine.reserve(len(chains["slots"]))
+    engine.load(range(len(chains["slots"])), chains)
+    for _ in range(int(steps / _CHAINS)):
+        records, passed = engine.slots[slots], engine.choices[slots].cumsum(axis=1)
+        actions = (passed <= engine.rng.random((_CHAINS, 1)) * passed[:, -1:]).sum(axis=1)
+        ended = records["terminated"] | records["truncated"]
+        engine.advance(slots, np.where(ended, RESET, actions))
+        rows += map(numbers, engine.observations(slots.tolist()))
     if len(set(map(len, rows))) > 1:
-        return [length]
-    table = np.nan_to_num(np.array(rows, float), posinf=0, neginf=0)
-    changes = np.diff(table, axis=0)
-    clocks = (changes >= 0).all(axis=0) & ((changes > 0).sum(axis=0) >= 20)
-    whole = (table % 1 == 0).all(axis=0)
-    counts = whole & ~clocks
-    kept = counts if counts.any() and (~whole & ~clocks).sum() > _FEW else ~clocks
-    indices = np.flatnonzero(kept).tolist()
-    found: list[Callable[[Any], Any]] = []
-    if not counts.all():
-        fineness = {1: 4, 2: 2}.get(len(indices), 1)  # bins to a standard deviation
-        widths = {at: _scale(table[:, at])[2] / (1 if whole[at] else fineness) for at in indices}
-        found.append(Bins(widths))
-    if len(indices) > 1:
-        scales = [(at, *_scale(table[:, at])) for at in indices]
-        found.append(Extreme([*scales, (-1, *_scale(table[:, kept].sum(axis=1)))]))
-    return found
+        return None
+    table = np.nan_to_num(np.array(rows, np.float64), posinf=0, neginf=0)
+    return Paths(table.reshape(-1, _CHAINS, table.shape[1]))
 
 
-def _scale(column: np.ndarray) -> tuple[float, float, float]:
-    """The mean, the spread, and the width of a bin."""
-    mean, spread = float(column.mean()), float(column.std())
-    if (column % 1 == 0).all():
-        return mean, max(spread, 1.0), max(spread // 4, 1.0)
-    return mean, spread or 1.0, spread or 1.0
+@dataclass(frozen=True)
+class Paths:
+    table: np.ndarray  # by step, chain and coordinate
 
+    @cached_property
+    def useful(self) -> np.ndarray:
+        """The coordinates that are no clocks."""
+        changes = np.diff(self.table, axis=0)
+        return (changes < 0).any(axis=(0, 1)) | ((changes > 0).sum(axis=(0, 1)) < _RISES)
 
-def _bin(value: float, width: float) -> float:
-    """A width of 0 leaves the coordinate out."""
-    return int(value // width) if width and math.isfinite(value) else 0
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Those of them that hold whole numbers."""
+        return self.useful & (self.table % 1 == 0).all(axis=(0, 1))
+
+    @cached_property
+    def spreads(self) -> np.ndarray:
+        """The standard deviations; 1 for a coordinate that has not moved."""
+        return np.where(np.ptp(self.table, axis=(0, 1)), self.table.std(axis=(0, 1)), 1)
+
+    def grid(self, kept: np.ndarray) -> Projection:
+        """A cell is the least corner of a box in these coordinates."""
+        fineness = {1: 4, 2: 2}.get(kept.sum(), 1)  # bins to a standard deviation
+        widths = np.where(self.counts, np.maximum(self.spreads // 4, 1), self.spreads / fineness)
+        widths = 2 ** np.round(np.log2(widths))  # so that no bin is rounded
+        forms = (np.eye(len(kept), len(kept) + 1) / widths[:, None])[kept]
+        units = [int(width) if width >= 1 else width for width in widths[kept].tolist()]
+        return Projection([np.vstack([np.zeros(len(kept) + 1), forms])], units)
+
+    def axes(self) -> list[np.ndarray]:
+        """The linear forms to search along: each coordinate, and their sum."""
+        return [*np.eye(len(self.useful))[self.useful], 1.0 * self.useful]
+
+    def toward(self, observations: Sequence[Any], weights: Sequence[float]) -> np.ndarray:
+        """The form that best tells these from the usual ones: Fisher's linear discriminant."""
+        rows = [np.resize(numbers(seen), len(self.useful)) for seen in observations]
+        middle = np.average(np.nan_to_num(rows, posinf=0, neginf=0), 0, np.sqrt(weights))
+        table = np.concatenate(self._standard(self.table))
+        covariance = table.T @ table / len(table) + _RIDGE * np.eye(table.shape[1])
+        return self._form(np.linalg.solve(covariance, self._standard(middle)))
+
+    def cosine(self, form: np.ndarray, other: np.ndarray) -> float:
+        """Between two forms, with each coordinate in its standard deviations."""
+        form, other = form * self.spreads, other * self.spreads
+        return abs(form @ other) / (np.linalg.norm(form) * np.linalg.norm(other))
+
+    def view(self, aim: np.ndarray) -> np.ndarray:
+        """The gauge and the bins of a form's forecast, and the form's own bins."""
+        return np.array([*self._scaled(self.forecast(aim)), self._scaled(aim)[1]])
+
+    def feeds(self, form: np.ndarray, aim: np.ndarray) -> bool:
+        """Whether the aim's forecast leans on all that the form reads, and the aim does not."""
+        weights, read = abs(self.forecast(aim)) * self.spreads, form != 0
+        return bool((weights[read] >= _UPSTREAM * weights.max()).all() and not aim[read].all())
+
+    def forecast(self, aim: np.ndarray) -> np.ndarray:
+        """The linear form that best predicts this one's sum over the steps to come.
+
+        For the last queue of a line, it counts the jobs that are on their way there. For a queue's
+        length, it is the work that is left.
+        """
+        if self.useful.sum() > _MOST_FORECAST:
+            return aim
+        forecast = self._form(self._futures @ (aim * self.spreads)[self.useful])
+        return forecast if forecast.any() else aim
+
+    @cached_property
+    def _futures(self) -> np.ndarray:
+        """Each standard coordinate's forecast, by least-squares temporal-difference learning."""
+        table = self._standard(self.table)
+        now, then = np.concatenate(table[:-1]), np.concatenate(table[1:])
+        errors = now - (1 - _HORIZONS / len(now)) * then
+        return np.linalg.lstsq(now.T @ errors, now.T @ now)[0]
+
+    def _standard(self, values: np.ndarray) -> np.ndarray:
+        """The useful coordinates, in standard deviations from their means."""
+        return ((values - self.table.mean(axis=(0, 1))) / self.spreads)[..., self.useful]
+
+    def _form(self, weights: np.ndarray) -> np.ndarray:
+        """From the weights of standard coordinates to a form whose largest weight is 1."""
+        clear = abs(weights) > _NEGLIGIBLE * abs(weights).max(initial=1e-9)
+        form = np.zeros(len(self.useful))
+        form[self.useful] = weights * clear / self.spreads[self.useful]
+        return form / (abs(form).max() or 1)
+
+    def _scaled(self, form: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The form in standard deviations from its mean, and in bins of about one step."""
+        values = self.table @ form
+        spread, squares = values.std() or 1.0, np.diff(values, axis=0) ** 2
+        if self.counts[form != 0].all():
+            spread, width = max(spread, 1.0), max(spread // 4, 1.0)
+        else:
+            width = min(0.6 * np.sqrt((squares**2).sum() / (squares.sum() or 1)), spread) or 1.0
+        return np.append(form, -values.mean()) / spread, np.append(form / width, 1e-9)

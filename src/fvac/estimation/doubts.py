@@ -66,12 +66,12 @@ def about_run(run: Run, pooled: Pooled) -> str | None:
         return f"The repetitions are too short for a model that mixes this slowly. {_MORE}"
     if abs(model.gain - pooled.value) > 5 * pooled.error + pooled.scale:
         return f"The repetitions disagree with transitions that were seen lately. {_MORE}"
-    if run.steps < _SETTLING * run.known.surprised and not run.whole:
+    if run.age < _SETTLING * run.known.surprised and not run.whole:
         return f"Too few repetitions since new ways to what is measured were found. {_MORE}"
     if not model.ordinary and _WIDEST * model.windfall < pooled.error < 3 * model.windfall:
         return f"Too few repetitions met the rare, large part of what is measured. {_MORE}"
-    unfinished = (run.hurried or run.known.deepening(run.steps)) and not (run.bounded or run.traps)
-    if unfinished and run.known.rarest > 1e-20 and run.steps < 2e5:
+    unfinished = (run.hurried or run.known.deepening(run.age)) and not (run.bounded or run.traps)
+    if unfinished and run.known.rarest > 1e-20 and run.age < 2e5:
         return f"Rarer states were still being found, and may hold large rewards. {_MORE}"
     return None
 

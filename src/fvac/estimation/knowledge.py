@@ -12,6 +12,7 @@ from fvac.simulators.cells import Cells
 
 _SURPRISE = 1.6  # a growth of the difficulty that shows the model to have missed something
 _DEEP_ENOUGH = 1e-30  # how far the pilot looks for larger rewards than those it has seen
+_EXAMPLES = 128
 _WELL_SEEN, _PAUSE = 30, 50_000  # in steps
 
 
@@ -20,6 +21,7 @@ class Knowledge:
     cells: Cells
     edges: np.ndarray = field(default_factory=lambda: np.zeros(0, EDGE))
     stranded: dict[int, Saved] = field(default_factory=dict)  # particles cut off, by node
+    examples: list[tuple[Any, float]] = field(default_factory=list)  # the latest that paid most
     model: Model | None = None
     fitted: int = 0  # the run's steps when the model was made
     surprised: int = 0  # and when the model last found much that it had missed
@@ -45,6 +47,7 @@ class Knowledge:
         reports = [self._renumbered(report, known) for report in reports]
         self.edges = merged(np.concatenate([self.edges, *(report.edges for report in reports)]))
         for report in reports:
+            self.examples = [*self.examples, *report.examples][-_EXAMPLES:]
             if report.stranded is not None:
                 self.stranded[int(report.stranded_nodes[0])] = report.stranded
         return reports

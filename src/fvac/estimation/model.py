@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from fvac.arrays import grown
 from fvac.estimation.poisson import long_run_shares, relative_values
 from fvac.particles.edges import RESTART
-from fvac.particles.engine import grown
 
 _TRAPPED = 100  # the steps from each node of a set, none out of it, that make it a trap
 _PRIOR_STEPS = 2  # the weight, beside a node's own steps, of the noise that is usual for its value

@@ -40,9 +40,8 @@ class Job:
         return replace(self, cell=cell)
 
     def new_engine(self, seed: Any) -> Engine:
-        event = self.event
-        flag = None if event is None else lambda observation: bool(event(observation))
-        return Engine(self.problem, seed, cells=Cells(self.cell), event=flag, policy=self.policy)
+        cells = Cells(self.cell)
+        return Engine(self.problem, seed, cells=cells, event=self.event, policy=self.policy)
 
     @contextmanager
     def engine(self, observations: list[Any]) -> Iterator[tuple[Engine, np.ndarray]]:
@@ -87,6 +86,7 @@ class Report(NamedTuple):
     stranded_nodes: np.ndarray
     stranded_weights: np.ndarray
     found: list[Any]
+    examples: list[tuple[Any, float]]
     audit: Audit | None
 
 
@@ -119,6 +119,7 @@ def repeat(order: Order) -> Report:
             shared[result.stranded_nodes],
             result.stranded_weights,
             [engine.cells.observations[node - FIRST_CELL] for node in new.tolist()],
+            result.examples,
             engine.audit,
         )
 

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from fvac.checking.audit import Audit
-from fvac.estimation import coarse, guide
+from fvac.estimation import guide
+from fvac.estimation.coarse import Paths, plain_paths
+from fvac.estimation.coarsening import SHORT_PATHS, Coarsening, Stage
 from fvac.estimation.interval import Round
 from fvac.estimation.knowledge import Knowledge
 from fvac.estimation.model import Model
@@ -23,8 +25,7 @@ Map = Callable[..., Iterable[Any]]  # the built-in `map`, or an executor's
 
 CHAINS = 32
 _FIRST_ROUND, _LARGEST_ROUND = 2000, 2**27
-_SAMPLE = 500  # the steps of the path that coarser cells are fitted to
-_CROWDED, _MOST_CELLS = 50_000, 200_000
+_MOST_CELLS = 200_000
 _SETTLED = 1000  # the steps for each edge after which one repetition in 8 is enough to learn from
 
 
@@ -34,6 +35,7 @@ class Run:
     def __init__(self, job: Job, seed: int, nested: bool = True, whole: bool = False) -> None:
         self.job, self.seed, self.nested, self.whole = job, seed, nested, whole
         self.steps = self.longest = 0
+        self.began = 0  # the steps before the present cells were chosen
         self.reserve = 0.0  # the steps that a round needs to finish its episodes
         self.audit: Audit | None = None  # it goes with the first repetition of each round
         self.rounds: list[Round] = []
@@ -43,8 +45,14 @@ class Run:
         self.nodes = guide.plain_guide()
         self.searching = self.piloting = nested  # a pilot searches, then lets the model settle
         self.hurried = False  # whether the budget cut the search short
-        self.coarser: list[Callable[[Any], Any]] | None = None if job.cell is None else []
+        stage = Stage.EXACT if job.cell is None else Stage.LAST
+        self.coarsening = Coarsening(stage, whole, self.bounded)
         self.trapped_at = 0  # the steps by the time that a trap was first seen
+
+    @property
+    def age(self) -> int:
+        """The steps on the present cells."""
+        return self.steps - self.began
 
     @property
     def bounded(self) -> bool:
@@ -73,7 +81,7 @@ class Run:
         if room < max(2 * CHAINS + self.reserve, self.longest, self.steps / 100):
             return False
         first = min(_FIRST_ROUND, (self.steps + room) / 10)
-        size = max(first, self.steps * (0.15 if self.piloting else 0.3), CHAINS)
+        size = max(first, self.age * (0.15 if self.piloting else 0.3), CHAINS)
         size = min(size, max(wanted, self.steps / 20, first), _LARGEST_ROUND)
         size = min(size, 0.6 * (room - self.reserve))
         cells = len(self.known.cells)
@@ -98,7 +106,8 @@ class Run:
         slack += 3 * each * (self.job.problem.time_limit or 0) * self.finishing
         hard = int(min(room / count, soft + slack))
         thrifty = self.finishing and bool(self.known.model and self.known.model.ordinary)
-        settled = self.steps > _SETTLED * max(edges, 1000) and not (self.whole or self.piloting)
+        manner = self.finishing, thrifty, self.coarsening.stage is Stage.REFINED
+        settled = self.age > _SETTLED * max(edges, 1000) and not (self.whole or self.piloting)
         return [
             Order(
                 self.job,
@@ -107,7 +116,7 @@ class Run:
                 self.chains and picked(self.chains, range(index * each, (index + 1) * each)),
                 self.known.cells.observations,
                 (self.nested or self.whole) and len(self.known.cells) < _MOST_CELLS,
-                Rules(self.nodes, self.job.measure, learning, soft, hard, self.finishing, thrifty),
+                Rules(self.nodes, self.job.measure, learning, soft, hard, *manner),
                 edges * learning,
                 None if index else self.audit,
             )
@@ -137,18 +146,22 @@ class Run:
         self.steps += self.rounds[-1].steps
 
     def _coarsen(self, novelty: float, room: float) -> bool:
-        """If the cells are too many, start to learn again on coarser ones."""
-        cells = self.known.cells
-        crowded = len(cells) > _CROWDED or (len(cells) > _CROWDED / 10 and novelty > 0.2)
-        if self.coarser is None and room > _SAMPLE:
-            real = novelty > 0.2 and any(map(coarse.has_fractions, cells.observations[-20:]))
-            if crowded := (crowded or real) and not (self.whole and not real):
-                engine = self.job.new_engine((self.seed, len(self.rounds), CHAINS))
-                self.coarser = coarse.candidates(coarse.plain_sample(engine, _SAMPLE))
-                self.steps += engine.steps
-        if not (crowded and self.coarser):
+        """If other cells would serve better, start to learn again on those."""
+
+        def sample(steps: int) -> Paths | None:
+            engine = self.job.new_engine((self.seed, self.steps, CHAINS))
+            engine.cells.limit = 0
+            paths = plain_paths(engine, self.chains or {}, min(steps, max(room / 10, SHORT_PATHS)))
+            self.steps += engine.steps
+            return paths
+
+        if room < 2 * SHORT_PATHS:
             return False
-        self.job = self.job.with_cell(self.coarser.pop(0))
+        cell = self.coarsening.next(self.known, novelty, self.age, room > self.steps, sample)
+        if cell is None:
+            return False
+        self.job, self.began, self.trapped_at = self.job.with_cell(cell), self.steps, 0
+        self.coarsening.found_at = np.inf
         self.known = Knowledge(Cells(self.job.cell))
         self.nodes = guide.plain_guide()
         self.searching = self.piloting = self.nested
@@ -157,14 +170,16 @@ class Run:
         return True
 
     def _steer(self, room: float) -> None:
-        model = self.known.refit(self.steps, self.job.problem.time_limit is not None)
+        known, age = self.known, self.age
+        model = known.refit(age, self.job.problem.time_limit is not None)
         if self.searching and (model.rarity or self.whole):
-            looking = self.known.deepening(self.steps) and not self.bounded
-            self.searching = looking and self.steps < min(room / 2, 1e6)
+            looking = known.deepening(age) and not self.bounded
+            self.searching = looking and age < min(room / 2, 1e6)
             self.hurried = looking and not self.searching
-        if self.known.surprised == self.steps and not self.whole:
+            self.coarsening.found_at = np.inf if self.searching else age
+        if known.surprised == age and not self.whole:
             self._discard()
-        unsettled = self.searching or self.steps < 2 * self.known.surprised
+        unsettled = self.searching or age < 2 * known.surprised
         self.piloting = unsettled and not (model.ordinary or self.whole)
         if self.searching:
             effort = guide.search(model)

@@ -24,7 +24,6 @@ class Spreader(ExitStack):
     def __init__(self, job: Job, workers: int | None, executor: Executor | None) -> None:
         super().__init__()
         self.job, self.executor, self.cores = job, executor, core_count(workers)
-        self.compiled = job.new_engine(0).compiled
         self.pool: Executor | None = None
         self.warming: list[Future[Any]] = []
         self.busy = 0.0
@@ -34,7 +33,7 @@ class Spreader(ExitStack):
             return _remotely(self.executor, function, tasks)
         if self.cores == 1 or len(tasks) == 1:
             return self._here(function, tasks)
-        if self.compiled:
+        if self.job.problem.compiled:
             self.pool = self.pool or self.enter_context(ThreadPoolExecutor(self.cores))
             return list(self.pool.map(function, tasks))
         results: list[Any] = []

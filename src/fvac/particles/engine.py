@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numba.extending import is_jitted
 
+from fvac.arrays import grown
 from fvac.errors import FvacError
 from fvac.particles.machine import Machine, advance_all, copy_all, lend_generator
 from fvac.particles.memo import new_memo
 from fvac.particles.opaque import OpaqueSlots
+from fvac.particles.rows import RowSlots
 from fvac.policies.policy import action_probabilities
 from fvac.simulators.cells import Cells
-from fvac.simulators.compiled import CompiledBackend
 from fvac.simulators.contract import RESET, SLOT, Problem
+from fvac.simulators.projection import TERM, Projection
 from fvac.simulators.randomness import move, position, reseed
 
 Slots = Sequence[int] | np.ndarray
@@ -23,7 +26,7 @@ class Engine:
     """All that learners and estimators see of a problem.
 
     After a step, a slot's record holds what happened, with the cell of the new observation and
-    the flags (0 to 255) that `event` gives it; its row of `choices` holds the probabilities of
+    whether `event` holds there; its row of `choices` holds the probabilities of
     `policy` (by default uniform over the allowed actions). Compiled drivers take `machine`, which
     `reserve` replaces. One engine serves one thread.
     """
@@ -42,17 +45,16 @@ class Engine:
         self.cells = Cells() if cells is None else cells
         self.rng = np.random.default_rng(seed)
         self.backend: Any = problem.backend(self.rng, learning)
-        self.compiled = isinstance(self.backend, CompiledBackend)
+        self.compiled, self.ruled = problem.compiled, not (policy is problem.allowed is None)
         self.audit: Any = None  # what repeats the replay check, if anything does
-        self._opaque = OpaqueSlots(self)
+        self._half: Any = RowSlots(self) if self.compiled else OpaqueSlots(self)
         self._seed_others()
         self._connect()
 
     def __getstate__(self) -> dict[str, Any]:
         """All but the addresses, which mean nothing in another process."""
-        arrays = {name: getattr(self.machine, name) for name in (*_SLOT_ARRAYS, "steps", "pending")}
-        left_out = {"_on_pending", "_on_copy", "_lent"}
-        left_out |= {"backend"} if self.compiled else set()
+        arrays = {name: getattr(self.machine, name) for name in (*_SLOT_ARRAYS, "steps")}
+        left_out = {"_callbacks", "_lent", *(("backend", "_half") if self.compiled else ())}
         return {name: vars(self)[name] for name in vars(self).keys() - left_out} | {
             "machine": arrays,
             "_positions": list(map(position, self.problem.generators)),
@@ -63,34 +65,62 @@ class Engine:
         for pair in zip(self.problem.generators, vars(self).pop("_positions"), strict=False):
             move(*pair)
         if self.compiled:
-            self.backend = self.problem.backend(self.rng, False)
+            self.backend, self._half = self.problem.backend(self.rng, False), RowSlots(self)
         self._connect(**state["machine"])
 
     def _connect(self, **arrays: Any) -> None:
-        self._on_pending = self._label_pending if self.compiled else self._opaque.step
-        self._on_copy = self._opaque.copy
+        self._callbacks = self._half.step, None if self.compiled else self._half.copy
         self._lent = np.zeros(16, np.int64)
         lend_generator(self.rng, self._lent.ctypes.data)
-        self.machine: Machine = self._new_machine()._replace(**arrays)
-        self._opaque.connect()
-
-    def _new_machine(self) -> Machine:
-        rows = self.backend if self.compiled else None
-        return Machine(
+        no_rows = np.zeros((0, 0), np.int64)
+        self.machine: Machine = Machine(
             slots=np.zeros(0, SLOT),
             choices=np.zeros((0, self.actions)),
             steps=np.zeros(1, np.int64),
-            rows=np.zeros((0, rows.words if rows else 0), np.int64),
+            rows=no_rows,
+            keys=no_rows,
             pending=np.zeros(0, np.int64),
-            memo=new_memo(rows.words - rows.key_start if rows else 0, self.actions),
-            parameters=rows.parameters if rows else np.zeros(0),
-            origin=rows.origin if rows else np.zeros(0, np.int64),
+            memo=new_memo(0, self.actions),
+            parameters=np.zeros(0),
+            origin=np.zeros(0, np.int64),
+            terms=np.zeros(0, TERM),
+            bounds=no_rows,
+            asking=True,
             survival=float(self.problem.survival),
             generator=self._lent.ctypes.data,
-            stepper=rows.address if rows else 0,
-            on_pending=id(self._on_pending),
-            on_copy=id(self._on_copy),
-        )
+            stepper=0,
+            projector=0,
+            on_pending=id(self._callbacks[0]),
+            on_copy=id(self._callbacks[1]),
+        )._replace(**self._compiled_fields() if self.compiled else {})
+        self._set_slots(**arrays)
+
+    def _compiled_fields(self) -> dict[str, Any]:
+        """Labels are remembered by observation or, if the cells are a `Projection`, by cell."""
+        backend, cell = self.backend, self.cells.cell
+        event = self.event if is_jitted(self.event) else None
+        projector = backend.projector(event) if isinstance(cell, Projection) else 0
+        fields, words = {}, backend.words - backend.key_start
+        if isinstance(cell, Projection) and projector:
+            fields, words = {"terms": cell.terms, "bounds": cell.bounds}, cell.width + 1
+        return fields | {
+            "rows": np.zeros((0, backend.words), np.int64),
+            "keys": np.zeros((0, words), np.int64),
+            "memo": new_memo(words, self.actions),
+            "parameters": backend.parameters,
+            "origin": backend.origin,
+            "asking": bool(projector) and (self.ruled or self.event is not event),
+            "stepper": backend.address,
+            "projector": projector,
+        }
+
+    def _set_slots(self, **arrays: Any) -> None:
+        """Take these arrays, and make those that hold nothing between steps fit them."""
+        machine = self.machine._replace(**arrays)
+        size, words = len(machine.slots), machine.keys.shape[1]
+        keys = np.zeros((size, words), np.int64) if machine.projector else machine.rows
+        self.machine = machine._replace(keys=keys, pending=np.zeros(size, np.int64))
+        self._half.connect()
 
     @property
     def actions(self) -> int:
@@ -114,13 +144,11 @@ class Engine:
         old = self.machine
         if count > len(old.slots):
             more = max(count, 2 * len(old.slots)) - len(old.slots)
-            self.machine = old._replace(
+            self._set_slots(
                 slots=grown(old.slots, more),
                 choices=grown(old.choices, more, 1 / self.actions),
                 rows=grown(old.rows, more),
-                pending=grown(old.pending, more),
             )
-            self._opaque.connect()
 
     def reseed(self, seed: Any) -> None:
         self.rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
@@ -155,30 +183,19 @@ class Engine:
         saved = {name: getattr(self.machine, name)[slots] for name in _SLOT_ARRAYS}
         if not self.compiled:
             saved["states"] = [self.backend.save(slot) for slot in slots]
-            saved["latest"] = [self._opaque.latest[slot] for slot in slots]
+            saved["latest"] = [self._half.latest[slot] for slot in slots]
         return saved
 
     def load(self, slots: Slots, saved: dict[str, Any]) -> None:
         for name in _SLOT_ARRAYS:
             getattr(self.machine, name)[slots] = saved[name]
         if not self.compiled:
-            self._opaque.latest.update(zip(slots, saved["latest"], strict=True))
+            self._half.latest.update(zip(slots, saved["latest"], strict=True))
             for slot, state in zip(slots, saved["states"], strict=True):
                 self.backend.load(slot, state)
 
     def observations(self, slots: Slots) -> list[Any]:
-        if self.compiled:
-            return self.backend.observations(self.machine.rows[slots])
-        return [self._opaque.latest[slot][0] for slot in slots]
-
-    def _label_pending(self, first: int, last: int) -> None:
-        batch = self.machine.pending[first:last]
-        observations = self.observations(batch)
-        self.slots["cell"][batch] = list(map(self.cells.number, observations))
-        if self.event is not None:
-            self.slots["event"][batch] = list(map(self.event, observations))
-        if self.policy is not None or self.problem.allowed is not None:
-            self.label_choices(batch, observations, [None] * len(batch))
+        return self._half.observations(slots)
 
     def label_choices(self, batch: Slots, observations: list[Any], masks: list[Any]) -> None:
         if self.problem.allowed is not None:
@@ -193,10 +210,3 @@ class Engine:
         table[self.slots["terminated"][batch] & ~table.any(axis=1)] = True
         spaces = self.problem.spaces
         self.choices[batch] = action_probabilities(self.policy, observations, table, spaces)
-
-
-def grown(array: np.ndarray, more: int, fill: Any = 0) -> np.ndarray:
-    """The array with `more` rows added."""
-    result = np.full((len(array) + more, *array.shape[1:]), fill, array.dtype)
-    result[: len(array)] = array
-    return result

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fvac.arrays import grown
 from fvac.jit import inline
-from fvac.particles.engine import grown
 
 END = -1  # the target of a step that ends its episode
 NOWHERE, ONE_WAY, MANY_WAYS = range(3)  # where an action in a cell has been seen to lead

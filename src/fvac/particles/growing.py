@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fvac.arrays import grown
 from fvac.jit import hot, inline
-from fvac.particles.engine import Engine, grown
+from fvac.particles.engine import Engine
 from fvac.particles.experience import END, Experience, no_experience, record
 from fvac.particles.machine import Machine, advance, copy, uniform_index
 from fvac.simulators.contract import RESET

@@ -1,4 +1,4 @@
-"""The engine as compiled drivers see it: `reset`, `advance` and `copy` on slots.
+"""The engine as compiled drivers see it: `advance` and `copy` on slots.
 
 A driver is compiled once, for every simulator. It calls a compiled simulator by its address, and
 calls back into Python to step any other, or to label an observation that it has not met before.
@@ -12,8 +12,9 @@ import numpy as np
 from fvac.errors import FvacError
 from fvac.jit import hot, inline, kernel
 from fvac.particles.memo import Memo, recall, remember
-from fvac.simulators.contract import RESET
 from fvac.simulators.native import GENERATOR, borrowed, call_compiled, call_python, load, store
+
+UNLABELLED = -2  # the cell of a slot whose key the memo lacks
 
 
 class Machine(NamedTuple):
@@ -23,13 +24,18 @@ class Machine(NamedTuple):
     choices: np.ndarray  # (slots, actions): the policy's probabilities, 0 where not allowed
     steps: np.ndarray  # one item: the steps and resets so far
     rows: np.ndarray  # a compiled simulator's states
+    keys: np.ndarray  # what decides their labels ends each row: `rows`, or a projector's cells
     pending: np.ndarray  # the slots that Python is asked about
     memo: Memo
     parameters: np.ndarray
     origin: np.ndarray  # a compiled simulator's fixed start
+    terms: np.ndarray  # those of a `Projection`,
+    bounds: np.ndarray  # and its bounds
+    asking: bool  # whether Python has a part in every step, whatever the memo holds
     survival: float  # an episode goes on with this probability for each unit of time
     generator: int  # addresses, of objects that the Engine keeps alive
     stepper: int  # 0 if the simulator is not compiled
+    projector: int  # 0 if the keys are the rows
     on_pending: int
     on_copy: int
 
@@ -68,19 +74,24 @@ def draw(machine: Machine, probabilities: np.ndarray, row: int) -> int:
 def advance(machine: Machine, batch: np.ndarray) -> None:
     """Step each slot in `batch` by its `action`, which may be RESET, and update its record."""
     machine.steps[0] += len(batch)
-    slots, rows, choices, memo = machine.slots, machine.rows, machine.choices, machine.memo
+    slots, rows, keys, choices = machine.slots, machine.rows, machine.keys, machine.choices
     if machine.stepper:
         arguments = batch, slots, rows, generator(machine), machine.parameters, machine.origin
         call_compiled(machine.stepper, arguments)
-    waiting = 0
+    if machine.projector:
+        call_compiled(machine.projector, (batch, rows, keys, machine.terms, machine.bounds))
+    waiting = news = 0
     for slot in batch:
-        if not (machine.stepper and recall(memo, rows, slots, choices, slot)):
+        new = machine.stepper != 0 and not recall(machine.memo, keys, slots, choices, slot)
+        if new:
+            slots[slot].cell, news = UNLABELLED, 1
+        if new | machine.asking:
             machine.pending[waiting] = slot
             waiting += 1
     if waiting:
         call_python(machine.on_pending, 0, waiting)
-        for index in range(waiting if machine.stepper else 0):
-            remember(memo, rows, slots, choices, machine.pending[index])
+        for index in range(waiting * news):
+            remember(machine.memo, keys, slots, choices, machine.pending[index])
     for slot in batch:
         record = slots[np.uint64(slot)]
         if not abs(record.reward) + abs(record.tally) < math.inf:
@@ -89,14 +100,6 @@ def advance(machine: Machine, batch: np.ndarray) -> None:
             raise FvacError("The simulator gave a duration that is negative, NaN or infinite.")
         if machine.survival < 1 and generator(machine).random() > machine.survival**record.duration:
             record.terminated = True
-
-
-@inline
-def reset(machine: Machine, batch: np.ndarray) -> None:
-    """Start a new episode in each slot of `batch`. That counts as a step, and takes no time."""
-    for slot in batch:
-        machine.slots[slot].action = RESET
-    advance(machine, batch)
 
 
 @inline

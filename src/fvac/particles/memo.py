@@ -29,18 +29,18 @@ def new_memo(key_words: int, actions: int) -> Memo:
 
 
 @inline
-def _bucket(memo: Memo, rows: np.ndarray, slot: int) -> int:
+def _bucket(memo: Memo, keys: np.ndarray, slot: int) -> int:
     """The bucket that holds the key at the end of the slot's row, or that it would go in."""
     words = memo.entries.shape[1] - _KEY
-    first = rows.shape[1] - words
+    first = keys.shape[1] - words
     code = np.uint64(0)
     for word in range(words):
-        code = (code + np.uint64(rows[slot, np.uint64(first + word)])) * _MULTIPLIER
+        code = (code + np.uint64(keys[slot, np.uint64(first + word)])) * _MULTIPLIER
         code ^= code >> np.uint64(32)
     bucket = np.int64(code) & (2 * _MAX_ENTRIES - 1)
     while memo.buckets[bucket]:
         entry, word = np.uint64(memo.buckets[bucket] - 1), 0
-        while memo.entries[entry, np.uint64(_KEY + word)] == rows[slot, np.uint64(first + word)]:
+        while memo.entries[entry, np.uint64(_KEY + word)] == keys[slot, np.uint64(first + word)]:
             word += 1
             if word == words:
                 return bucket  # type: ignore[return-value]
@@ -49,9 +49,9 @@ def _bucket(memo: Memo, rows: np.ndarray, slot: int) -> int:
 
 
 @inline
-def recall(memo: Memo, rows: np.ndarray, slots: np.ndarray, choices: np.ndarray, slot: int) -> bool:
+def recall(memo: Memo, keys: np.ndarray, slots: np.ndarray, choices: np.ndarray, slot: int) -> bool:
     """Label the slot, if its observation is known."""
-    entry = memo.buckets[_bucket(memo, rows, slot)] - 1
+    entry = memo.buckets[_bucket(memo, keys, slot)] - 1
     if entry < 0:
         return False
     slots[slot].cell, slots[slot].event = memo.entries[entry, _CELL], memo.entries[entry, _EVENT]
@@ -63,17 +63,17 @@ def recall(memo: Memo, rows: np.ndarray, slots: np.ndarray, choices: np.ndarray,
 
 @inline
 def remember(
-    memo: Memo, rows: np.ndarray, slots: np.ndarray, choices: np.ndarray, slot: int
+    memo: Memo, keys: np.ndarray, slots: np.ndarray, choices: np.ndarray, slot: int
 ) -> None:
     if memo.buckets[-1] == len(memo.entries):
         for bucket in range(len(memo.buckets)):
             memo.buckets[bucket] = 0
-    bucket, entry = _bucket(memo, rows, slot), memo.buckets[-1]
+    bucket, entry = _bucket(memo, keys, slot), memo.buckets[-1]
     if memo.buckets[bucket]:
         return
     memo.buckets[bucket] = memo.buckets[-1] = entry + 1
     memo.entries[entry, _CELL], memo.entries[entry, _EVENT] = slots[slot].cell, slots[slot].event
     for back in range(1, memo.entries.shape[1] - _KEY + 1):
-        memo.entries[entry, -back] = rows[slot, -back]
+        memo.entries[entry, -back] = keys[slot, -back]
     for action in range(choices.shape[1]):
         memo.choices[entry, action] = choices[slot, action]

@@ -9,13 +9,14 @@ weight lost. So the weighted steps have the chain's own law, whatever the aims a
 
 from collections.abc import Callable
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fvac.arrays import grown
 from fvac.jit import hot, inline
 from fvac.particles.edges import EDGE, FIRST_CELL, RESTART, Edges, locate, new_edges
-from fvac.particles.engine import Engine, grown
+from fvac.particles.engine import Engine
 from fvac.particles.machine import Machine, advance, copy, draw, generator
 from fvac.simulators.contract import RESET
 
@@ -56,6 +57,7 @@ class Rules(NamedTuple):
     hard: int  # and their particles at this one
     finishing: bool = False  # whether the chains go past the soft limit to their episodes' ends
     thrifty: bool = False  # whether splitting stops at the soft limit
+    collecting: bool = False  # whether to keep, for each chain, the state that added most to x
 
 
 _COUNTS = np.dtype(
@@ -67,7 +69,7 @@ _COUNTS = np.dtype(
 
 
 class _Swarm(NamedTuple):
-    particles: np.ndarray  # by slot; the chains come first
+    particles: np.ndarray  # by slot; the chains come first, then the states collected for them
     totals: np.ndarray
     chains: np.ndarray  # these five list slots
     active: np.ndarray
@@ -85,6 +87,7 @@ class Excursions(NamedTuple):
     stranded: np.ndarray  # the slots of the particles that the hard limit cut off, oldest first,
     stranded_nodes: np.ndarray  # where they were,
     stranded_weights: np.ndarray  # and their weights
+    examples: list[tuple[Any, float]]  # the observations collected, and what each added
 
 
 def run_nested(
@@ -107,7 +110,11 @@ def run_nested(
     left = swarm.particles[slots]
     weights = left["weight"] * left["copies"]
     stops, longest = swarm.particles["node"][:chains], int(counts["longest"])
-    return Excursions(swarm.totals, edges.used, longest, stops, slots, left["node"], weights)
+    added = swarm.particles["weight"][chains : 2 * chains]
+    observations = engine.observations((chains + np.flatnonzero(added)).tolist())
+    examples = list(zip(observations, added[added > 0].tolist(), strict=True))
+    stranded = slots, left["node"], weights
+    return Excursions(swarm.totals, edges.used, longest, stops, *stranded, examples)
 
 
 def _new_swarm(engine: Engine, chains: int, rules: Rules) -> _Swarm:
@@ -123,7 +130,7 @@ def _new_swarm(engine: Engine, chains: int, rules: Rules) -> _Swarm:
     counts["first"] = counts["began"] = engine.steps
     particles["aim"], (active, heavy) = 1, np.zeros((2, _WIDTH + chains), np.uint64)
     totals, slots = np.zeros(chains, TOTAL), np.arange(chains, dtype=np.uint64)
-    return _Swarm(particles, totals, slots, active, heavy, none, none, counts)
+    return _Swarm(grown(particles, chains), totals, slots, active, heavy, none, none, counts)
 
 
 def _with_more_slots(engine: Engine, swarm: _Swarm) -> _Swarm:
@@ -204,6 +211,8 @@ def _account(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, slot: 
         edge.xy += share * x * y
         edge.yy += share * y * y
         edge.time += weight * record.duration
+    if rules.collecting:
+        _collect(machine, swarm, slot, weight * abs(x))
     guide, drift = rules.nodes[np.uint64(min(node, len(rules.nodes) - 1))], 0.0
     if guide.aim:
         drift, particle.aim, particle.value = guide.value - particle.value, guide.aim, guide.value
@@ -215,6 +224,14 @@ def _account(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, slot: 
         total.size + weight * abs(x),
         total.drift + weight * drift,
     )
+
+
+@inline
+def _collect(machine: Machine, swarm: _Swarm, slot: int, added: float) -> None:
+    store = swarm.particles[slot].chain + np.uint64(len(swarm.chains))
+    if added > swarm.particles[store].weight:
+        swarm.particles[store].weight = added
+        copy(machine, slot, store)
 
 
 @inline

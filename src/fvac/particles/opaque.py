@@ -1,6 +1,7 @@
 """The engine's Python half, for a simulator that is not compiled."""
 
 import struct
+from collections.abc import Iterable
 from operator import ne
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from fvac.simulators.randomness import reseed
 if TYPE_CHECKING:
     from fvac.particles.engine import Engine
 
-_write_record = struct.Struct("qddd??Bq").pack_into  # the layout of SLOT
+_write_record = struct.Struct("qddd???q").pack_into  # the layout of SLOT
 _SIZE, _WORDS = SLOT.itemsize, SLOT.itemsize // 8
 _MAX_REMEMBERED = 2**16
 
@@ -24,7 +25,7 @@ class OpaqueSlots:
 
     def __init__(self, engine: "Engine") -> None:
         self.engine = engine
-        self.backend: Any = None if engine.compiled else engine.backend
+        self.backend: Any = engine.backend
         self.latest: dict[int, tuple[Any, int]] = {}  # the observation, and the steps since a reset
         self.choices: dict[Any, bytes] = {}  # by the mask and, if it matters, the observation
 
@@ -43,8 +44,7 @@ class OpaqueSlots:
     def step(self, first: int, last: int) -> None:
         engine, backend, latest = self.engine, self.backend, self.latest
         event, cells, audit = engine.event, engine.cells, engine.audit
-        plain = cells.cell is None
-        ruled = engine.policy is not None or engine.problem.allowed is not None
+        plain, ruled = cells.cell is None, engine.ruled
         audit = audit if audit is not None and self._steps[0] >= audit.earliest else None
         unknown: list[tuple[int, Any, Any]] = []
         for slot in self._pending[first:last]:
@@ -58,7 +58,7 @@ class OpaqueSlots:
             cell = cells.numbers.get(observation) if plain and type(observation) is int else None
             if cell is None:
                 cell = self._number(observation)
-            happened = 0 if event is None else int(event(observation))
+            happened = event is not None and bool(event(observation))
             _write_record(
                 self._records, slot * _SIZE,
                 action, reward, duration, tally, terminated, truncated, happened, cell,
@@ -79,6 +79,9 @@ class OpaqueSlots:
         self.backend.copy(source, target)
         self.latest[target] = self.latest[source]
 
+    def observations(self, slots: Iterable[int]) -> list[Any]:
+        return [self.latest[slot][0] for slot in slots]
+
     def _number(self, observation: Any) -> int:
         cells = self.engine.cells
         known, cell = len(cells.keys), cells.number(observation)
@@ -93,8 +96,7 @@ class OpaqueSlots:
         return step
 
     def _label(self, batch: tuple[int, ...], masks: tuple[Any, ...], keys: tuple[Any, ...]) -> None:
-        observations = [self.latest[slot][0] for slot in batch]
-        self.engine.label_choices(list(batch), observations, list(masks))
+        self.engine.label_choices(list(batch), self.observations(batch), list(masks))
         if len(self.choices) > _MAX_REMEMBERED:
             self.choices.clear()
         for slot, key in zip(batch, keys, strict=True):

@@ -25,7 +25,11 @@ class Cells:
         return len(self.keys)
 
     def number(self, observation: Any) -> int:
-        key = cell_key(observation, self.cell)
+        key = observation if self.cell is None else self.cell(observation)
+        try:
+            return self.numbers[key]
+        except (KeyError, TypeError):
+            key = hashable(key)
         number = self.numbers.get(key, UNKNOWN)
         if number == UNKNOWN and len(self.keys) < self.limit:
             number = self.numbers[key] = len(self.keys)
@@ -68,3 +72,14 @@ def leaves(value: Any) -> Iterator[Any]:
             yield from leaves(item)
     else:
         yield key
+
+
+def numbers(observation: Any) -> list[float]:
+    """The numbers alone."""
+    if type(observation) is float:
+        return [observation]
+    if type(observation) is tuple and {int, float}.issuperset(map(type, observation)):
+        return list(observation)
+    if type(observation) is np.ndarray and observation.dtype.kind in "biuf":
+        return observation.ravel().tolist()
+    return [leaf for leaf in leaves(observation) if isinstance(leaf, int | float)]

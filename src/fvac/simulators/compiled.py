@@ -13,18 +13,14 @@ from numba.extending import is_jitted
 from fvac.errors import FvacError
 from fvac.jit import specialize
 from fvac.simulators.contract import RESET, SLOT, Outcome
-from fvac.simulators.layout import Layout
+from fvac.simulators.layout import Layout, put_numbers
 from fvac.simulators.native import GENERATOR, address_of, borrowed
+from fvac.simulators.projection import TERM, project
 
 _PARAMETERS = types.float64[::1]
-_ARGUMENTS = (
-    types.int64[::1],
-    numba.from_dtype(SLOT)[::1],
-    types.int64[:, ::1],
-    GENERATOR,
-    _PARAMETERS,
-    types.int64[::1],
-)
+_WORDS, _ROWS = types.int64[::1], types.int64[:, ::1]
+_STEPPER = _WORDS, numba.from_dtype(SLOT)[::1], _ROWS, GENERATOR, _PARAMETERS, _WORDS
+_PROJECTOR = _WORDS, _ROWS, _ROWS, numba.from_dtype(TERM)[::1], _ROWS
 
 
 class CompiledBackend:
@@ -53,11 +49,19 @@ class CompiledBackend:
             self._key,
             len(extra),
         )
-        self.address = address_of(self._stepper, _ARGUMENTS)
+        self.address = address_of(self._stepper, _STEPPER)
 
-    def observations(self, rows: np.ndarray) -> list[Any]:
-        values = self._key.decode(rows[:, self.key_start :])
-        return values if self._observe is None else list(map(self._observe, values))
+    def reader(self, rows: np.ndarray) -> Callable[[Any], list[Any]]:
+        """What gives the observations in some of these rows."""
+        read, observe = self._key.reader(rows[:, self.key_start :]), self._observe
+        return read if observe is None else lambda slots: list(map(observe, read(slots)))
+
+    def projector(self, event: Any) -> int:
+        """The address of the loop that gives cells, or 0 if only Python has the observations."""
+        if self._observe is not None:
+            return 0
+        self._projector = _projector(self._key, self.key_start, event)
+        return address_of(self._projector, _PROJECTOR)
 
 
 @lru_cache(maxsize=64)
@@ -88,6 +92,26 @@ def _stepper(
                 write_key(row + key_offset, observe(read(row)))
 
     return specialize(advance)
+
+
+@lru_cache(maxsize=64)
+def _projector(seen: Layout, first_word: int, event: Any) -> Callable[..., None]:
+    """The loop that writes each slot's key: its cell by a `Projection`, then a compiled event."""
+    read, room = seen.access[0], seen.dtype.itemsize + 1
+
+    def write_keys(batch: Any, rows: Any, keys: Any, terms: Any, bounds: Any) -> None:
+        owner = np.empty(room)
+        values, keys = borrowed(owner), borrowed(keys)
+        first_row, values[-1] = np.int64(rows.ctypes.data) + 8 * first_word, 1
+        for index in borrowed(batch):
+            observation = read(first_row + index * rows.strides[0])
+            put_numbers(observation, values, 0)
+            project(borrowed(terms), borrowed(bounds), values, keys[index])
+            if event is not None:
+                keys[index, -1] = bool(event(observation))
+        owner[0] = 0  # it must outlive what was borrowed
+
+    return specialize(write_keys)
 
 
 def _state_type(step: Any, kind: Any, extra: tuple[Any, ...]) -> Any:

@@ -93,6 +93,7 @@ class Problem(ABC):
     survival: float = 1.0  # below 1, episodes end at random, which discounts their return
     time_limit: int | None = None  # the steps after which an episode is truncated
     spaces: "Spaces | None" = None  # the simulator's own actions, if it has other than numbers
+    compiled: bool = False  # whether its backend is a `CompiledBackend`
     copy_method: str = "deep copy"  # how states are copied
     copies_are_safe: bool = False  # whether jobs can skip the check
     # Found by the check: the generators that it may use besides the one that it is given,

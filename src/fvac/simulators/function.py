@@ -61,7 +61,7 @@ class Simulator(Problem):
         self.fully_observed, self._twin_is_safe = observe is None, False
 
     @property
-    def compiled(self) -> bool:
+    def compiled(self) -> bool:  # type: ignore[override]
         return is_jitted(self.step) and (is_jitted(self.start) or not callable(self.start))
 
     def identity(self) -> tuple[Any, ...]:

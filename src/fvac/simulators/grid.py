@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fvac.simulators.cells import leaves
+from fvac.simulators.cells import numbers
 
 MAX_AXES = 6  # with more, nearly every observation would have a cell to itself
 _FEWEST_CUTS = 3
@@ -24,7 +24,7 @@ def parts(observation: Any) -> Iterator[np.ndarray]:
     elif isinstance(observation, Mapping):
         yield from parts(tuple(observation[name] for name in sorted(observation)))
     elif not isinstance(observation, str):
-        yield np.array([leaf for leaf in leaves(observation) if isinstance(leaf, int | float)])
+        yield np.array(numbers(observation))
 
 
 def vector(observation: Any) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numba import carray, types
+from numba.extending import overload
 from numba.np.numpy_support import as_dtype
 
 from fvac.errors import FvacError
@@ -35,15 +36,15 @@ class Layout:
         raw = np.array(value, self.dtype.base).tobytes()
         return np.frombuffer(raw.ljust(8 * self.words, b"\0"), np.int64).copy()
 
-    def decode(self, rows: np.ndarray) -> list[Any]:
-        """The Python values in these rows, which start at the value's first word."""
-        raw = np.ascontiguousarray(rows.view(np.uint8)[:, : self.dtype.itemsize])
-        values = np.frombuffer(raw.tobytes(), self.dtype)
-        if isinstance(self.kind, types.Array):
-            return list(values)
-        if _has_names(self.kind):
-            return [_with_names(self.kind, value) for value in values.tolist()]
-        return values.tolist()
+    def reader(self, words: np.ndarray) -> Callable[[Any], list[Any]]:
+        """What gives the Python values in some of these rows, each of which starts with one."""
+        kind, raw = self.kind, words.view(np.uint8)[:, : self.dtype.itemsize]
+        values = raw.view(self.dtype.base).reshape(len(words), *self.shape)
+        if isinstance(kind, types.Array):
+            return lambda rows: list(values.take(rows, axis=0))
+        if _has_names(kind):
+            return lambda rows: [_with_names(kind, values.item(row)) for row in rows]
+        return lambda rows: list(map(values.item, rows))
 
     @cached_property
     def access(self) -> tuple[Callable[..., Any], Callable[..., None]]:
@@ -72,6 +73,29 @@ def _array_access(item: Any, shape: tuple[int, ...]) -> tuple[Any, Any]:
                 target[index] = number
 
     return read, write
+
+
+def put_numbers(value: Any, into: np.ndarray, at: int) -> int:
+    """In compiled code, write a value's numbers from `at` on, and give the place after them."""
+    raise NotImplementedError
+
+
+@overload(put_numbers, jit_options={"forceinline": True})
+def _put_numbers(value, into, at) -> Any:  # type: ignore[no-untyped-def]
+    def each(value, into, at):  # type: ignore[no-untyped-def]
+        for item in value:
+            at = put_numbers(item, into, at)
+        return at
+
+    def one(value, into, at):  # type: ignore[no-untyped-def]
+        into[at] = value
+        return at + 1
+
+    if isinstance(value, types.Array):
+        return lambda value, into, at: put_numbers(value.flat, into, at)
+    if isinstance(value, types.BaseTuple) and len(set(value)) > 1:
+        return lambda value, into, at: put_numbers(value[1:], into, put_numbers(value[0], into, at))
+    return each if isinstance(value, types.IterableType) else one
 
 
 def _dtype(kind: Any) -> np.dtype:

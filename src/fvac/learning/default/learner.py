@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fvac.arrays import grown
 from fvac.learning.contract import Learner, Task, read_settings
 from fvac.learning.default.actor import improve, rivalry
 from fvac.learning.default.agreement import DIRECTIONS, share_between_actions
@@ -15,7 +16,6 @@ from fvac.learning.default.model import Empirical, empirical_model, horizon
 from fvac.learning.default.pace import Pace, expected_regret
 from fvac.learning.default.priorities import Priorities, prioritise
 from fvac.learning.neural import learner_for
-from fvac.particles.engine import grown
 from fvac.particles.growing import GrowingSet
 from fvac.policies.table import TablePolicy
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fvac.particles.engine import grown
+from fvac.arrays import grown
 
 NONE = -1  # the number of no transition
 _MAX_BYTES, _MAX_ROWS = 2**28, 2**20
