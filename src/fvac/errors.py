@@ -1,8 +1,10 @@
 """The error that users see, and the checks of arguments that raise it."""
 
+import inspect
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
+from typing import Any
 
 
 class FvacError(Exception):
@@ -27,6 +29,19 @@ def require_positive(name: str, value: object) -> None:
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise FvacError(f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def require_function(name: str, value: Any, *arguments: str) -> None:
+    """It must take exactly these arguments, if it says what it takes."""
+    try:
+        inspect.signature(value).bind(*arguments)
+    except ValueError:  # some built-in functions do not say
+        pass
+    except TypeError:
+        takes = f"one of {inspect.signature(value)}" if callable(value) else repr(value)
+        raise FvacError(
+            f"{name} must be a function of ({', '.join(arguments)}), not {takes}."
+        ) from None
 
 
 def step_budget(steps: float | None) -> int | None:

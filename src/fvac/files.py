@@ -1,4 +1,4 @@
-"""Files that are written whole or not at all, and that carry a format version."""
+"""Reading users' text, and writing our files: whole or not at all, with a format version."""
 
 import csv
 import io
@@ -14,6 +14,21 @@ from fvac.errors import FvacError
 
 FORMAT = 1
 PARTIAL = ".partial"  # the suffix of a file that is still being written
+
+
+def read_text(path: Path, encoding: str, max_bytes: int) -> str:
+    if path.stat().st_size > max_bytes:
+        raise FvacError(f"{path} is too large: the limit is {max_bytes:,} bytes.")
+    try:
+        return path.read_text(encoding=encoding)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise FvacError(
+            f"{path}, line {line}: this is not {error.encoding} text. Save the file as UTF-8. "
+            "A maze or a table can instead be given its encoding, as in encoding=cp1252."
+        ) from error
+    except (OSError, LookupError, TypeError, UnicodeError) as error:
+        raise FvacError(f"Cannot read {path}: {error}") from error
 
 
 def write_file(path: Path, content: bytes) -> None:

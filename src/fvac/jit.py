@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from inspect import isfunction
 from pathlib import Path
@@ -46,7 +47,8 @@ def specialize(closure: Function) -> Function:
 
 def _cached(function: Function, **options: bool) -> Function:
     dispatcher = numba.njit(error_model="numpy", **options)(function)
-    dispatcher._cache = _Cache(function)
+    with suppress(RuntimeError):  # no folder can be written to
+        dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 

@@ -111,3 +111,13 @@ def test_doubts_about_a_sample():
     assert "dominates" in doubt(table + 60 * np.outer(first[:8], first))
     assert "Early and late" in doubt(table + 3 * np.arange(8)[:, None])
     assert "stays near a value" in doubt(table + np.arange(32))
+
+
+def test_a_run_does_not_stop_on_just_entering_the_absorbing_state():
+    def disks(failed, action):
+        if failed < 3:
+            yield fvac.transition((8 - failed) * 1e-5, failed + 1)
+            yield fvac.transition(failed / 24, failed - 1)
+
+    result = fvac.estimate(fvac.RateModel(0, disks), event=lambda failed: failed == 3, workers=1)
+    assert (result.value, result.reliable) == (pytest.approx(1), True)

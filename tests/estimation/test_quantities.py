@@ -141,3 +141,20 @@ def test_intervals_cover():
     assert sum(result.low <= full_share(15) <= result.high for result in results) >= 52
     assert abs(values.mean() - 1) < 4 * values.std() / math.sqrt(len(values))
     assert np.mean([result.rel_error for result in results]) < 1.5 * values.std()
+
+
+def gamble(fortune, action):
+    yield fvac.transition(0.3, fortune + 1, reward=fortune == 19, done=fortune == 19)
+    yield fvac.transition(0.7, fortune - 1, done=fortune == 1)
+
+
+def test_the_chance_of_hitting_the_event_in_an_episode():
+    gambler = fvac.RateModel(1, gamble, event=lambda fortune: fortune == 20)
+    exact = (7 / 3 - 1) / ((7 / 3) ** 20 - 1)
+    for quantity in ("hitting", "return"):
+        assert fvac.solve(gambler, quantity=quantity).value == pytest.approx(exact, rel=1e-9)
+    assert fvac.solve(gambler, event=lambda fortune: fortune == 1, quantity="hitting").value == 1
+    assert_near(fvac.estimate(gambler, 2e5, quantity="hitting", workers=1), exact, 0.25)
+    waiting = fvac.solve(gambler, quantity="time_to_event").value
+    assert_near(fvac.estimate(gambler, 2e5, quantity="time_to_event", workers=1), waiting, 0.25)
+    assert "'hitting'" in fvac.estimate(gambler, 1e4, workers=1).reason

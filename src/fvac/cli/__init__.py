@@ -1,6 +1,8 @@
 """The command line. It parses arguments and prints; commands import the library when they run."""
 
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -23,6 +25,21 @@ app = typer.Typer(
 )
 for command in (train, estimate, solve, compare, check, evaluate, report, reproduce, problems):
     app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"fvac {version('fvac')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

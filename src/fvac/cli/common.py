@@ -33,7 +33,9 @@ Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Objective = Annotated[
     str | None, typer.Option(help="average, episodic or discounted. Default: the problem's own.")
 ]
-Discount = Annotated[float, typer.Option(help="For the discounted objective.")]
+Discount = Annotated[
+    float | None, typer.Option(help="Makes the objective discounted, where the default is 0.99.")
+]
 Cell = Annotated[str | None, typer.Option(metavar="FILE.py:NAME", help="Your own cell function.")]
 Out = Annotated[str | None, typer.Option(metavar="DIR", help="A new folder to keep the run in.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")]
@@ -42,6 +44,8 @@ Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
 def assignments(texts: list[str] | None) -> dict[str, Any]:
@@ -54,7 +58,7 @@ def assignments(texts: list[str] | None) -> dict[str, Any]:
         try:
             parsed = ast.literal_eval(value)
         except (ValueError, SyntaxError):
-            parsed = value
+            parsed = _WORDS.get(value.strip().lower(), value)
         values[name.strip().replace("-", "_")] = parsed
     return values
 
@@ -69,6 +73,14 @@ def open_function(reference: str | None) -> Any:
     from fvac.problems.catalog import python_object
 
     return None if reference is None else python_object(reference)
+
+
+def open_event(reference: str | None) -> Any:
+    if reference is not None and ".py" not in reference:
+        raise FvacError(
+            f"--event takes FILE.py:NAME. For a table's state, use --set event={reference}"
+        )
+    return open_function(reference)
 
 
 def open_policy(reference: str | None, cell: str | None = None) -> Any:

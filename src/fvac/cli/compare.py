@@ -21,7 +21,7 @@ def compare(
     steps: common.Steps = None,
     parameters: common.Parameters = None,
     objective: common.Objective = None,
-    discount: Annotated[float | None, typer.Option(help="For the discounted objective.")] = None,
+    discount: common.Discount = None,
     target: Annotated[
         float | None, typer.Option(help="The least value that counts as solved.")
     ] = None,
@@ -67,6 +67,9 @@ def compare(
     else:
         common.print_fields(comparison.summary())
         common.print_table(comparison.readable_table())
+    for row in comparison.table:
+        if row["failed"] == row["runs"]:
+            raise FvacError(f"Every run of {row['method']} failed. The notes say why.")
 
 
 def _variant(text: str) -> dict[str, Any]:

@@ -16,7 +16,9 @@ def estimate(
     problem: common.ProblemName,
     quantity: Annotated[
         str | None,
-        typer.Option(help="probability, time_to_event, reward, ratio, return or distribution."),
+        typer.Option(
+            help="probability, time_to_event, hitting, reward, ratio, return, or distribution."
+        ),
     ] = None,
     event: Annotated[
         str | None, typer.Option(metavar=_FUNCTION, help="Default: the problem's own.")
@@ -61,7 +63,7 @@ def estimate(
             model,
             steps,
             seed,
-            event=common.open_function(event),
+            event=common.open_event(event),
             policy=common.open_policy(policy, cell),
             quantity=quantity if plot is None else "distribution",
             rel_error=rel_error,

@@ -20,7 +20,7 @@ def evaluate(
     seed: common.Seed = 0,
     parameters: common.Parameters = None,
     objective: common.Objective = None,
-    discount: common.Discount = 0.99,
+    discount: common.Discount = None,
     cell: common.Cell = None,
     workers: common.Workers = None,
     as_json: common.Json = False,

@@ -15,12 +15,13 @@ def solve(
         typer.Option(help="uniform, a saved policy or file.py:name. Default: the optimal one."),
     ] = None,
     objective: common.Objective = None,
-    discount: common.Discount = 0.99,
+    discount: common.Discount = None,
     event: Annotated[
         str | None, typer.Option(metavar="FILE.py:NAME", help="A function of the observation.")
     ] = None,
     quantity: Annotated[
-        str | None, typer.Option(help="reward, probability, ratio or time_to_event.")
+        str | None,
+        typer.Option(help="reward, probability, ratio, return, time_to_event or hitting."),
     ] = None,
     cell: common.Cell = None,
     as_json: common.Json = False,
@@ -34,10 +35,10 @@ def solve(
         common.open_policy(policy, cell),
         objective=objective,
         discount=discount,
-        event=common.open_function(event),
+        event=common.open_event(event),
         quantity=quantity,
     )
-    observations = model.tabulate().observations
+    observations = solution.table.observations
     fields: dict[str, Any] = {
         "problem": model.name,
         "states": len(observations),

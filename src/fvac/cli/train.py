@@ -10,6 +10,7 @@ from fvac.cli import common
 from fvac.errors import FvacError
 
 _SCORED_STATES = 100_000  # larger tables would take longer to solve than most runs take
+_SOUGHT_STATES = 20_000  # of a model that does not say how many it has, and may be endless
 
 
 def train(
@@ -23,7 +24,7 @@ def train(
         typer.Option("--with", metavar="NAME=VALUE", help="A setting, as in particles=50."),
     ] = None,
     objective: common.Objective = None,
-    discount: common.Discount = 0.99,
+    discount: common.Discount = None,
     cell: common.Cell = None,
     evaluate: Annotated[
         float | None,
@@ -43,8 +44,8 @@ def train(
     for name in chosen.keys() & inspect.signature(fvac.train).parameters.keys():
         raise FvacError(f"{name} is no setting of a method. Look for --{name} in the help.")
     total = steps or chosen.get("iterations", 150 if method in ("paper", "tdac") else None)
-    make_scorer = Scorer.of if (model.states or 0) <= _SCORED_STATES else Scorer
-    scorer = make_scorer(model, objective or model.objective, discount)
+    most_states = _SCORED_STATES if model.states else _SOUGHT_STATES
+    scorer = Scorer.of(model, *model.aim(objective, discount), most_states)
     with common.progress_bar(f"training on {model.name}") as progress:
 
         def observe(row: dict[str, Any], learner: Any) -> None:

@@ -8,15 +8,17 @@ from os import PathLike
 from typing import Any
 
 from fvac.checking.check import checked
-from fvac.errors import FvacError, require_choice, require_count
+from fvac.errors import FvacError, require_choice, require_count, require_function
 from fvac.estimation.estimation import Estimate, Estimation
 from fvac.estimation.limits import Limits
 from fvac.estimation.one_set import OneSetRun
 from fvac.estimation.repetition import Job
 from fvac.estimation.run import Run
 from fvac.estimation.spreading import Spreader
-from fvac.particles.nested import ARRIVALS, OCCUPANCY, RATIO, RETURN, REWARD
+from fvac.particles.nested import ARRIVALS, HITS, OCCUPANCY, RATIO, RETURN, REWARD
+from fvac.policies.policy import as_policy
 from fvac.problems import catalog
+from fvac.problems.solve import chosen_quantity
 from fvac.runs.checkpoints import carry_out
 from fvac.runs.folder import open_folder
 from fvac.simulators.cells import hashable
@@ -25,6 +27,7 @@ METHODS = ("nested", "one-set", "monte-carlo")
 MEASURES = {
     "probability": OCCUPANCY,
     "time_to_event": ARRIVALS,
+    "hitting": HITS,
     "reward": REWARD,
     "ratio": RATIO,
     "return": RETURN,
@@ -68,7 +71,8 @@ def estimate(
             actions' probabilities, for each observation. By default, uniform.
         quantity: The long-run "probability" of the event (the default, if there is one), the
             "reward" per unit of time, the "ratio" of reward to tally, the "return" of an episode,
-            the mean "time_to_event" from the start, or the "distribution" over the cells.
+            the mean "time_to_event" from the start, the chance of "hitting" the event in an
+            episode, or the "distribution" over the cells.
         rel_error: The standard error to stop at, as a share of the value.
         seconds: The time to stop at.
         cell: `cell(observation)`: a hashable summary that steers in the observation's place.
@@ -84,13 +88,11 @@ def estimate(
     """
     limits = Limits.checked(steps, rel_error, seconds)
     problem, steering = catalog.problem(problem), {"cell": cell, "score": score, "sets": sets}
-    event = problem.event if event is None else event
-    usual = "reward" if event is None else "probability"
-    quantity = usual if quantity is None else quantity
-    require_choice("quantity", quantity, QUANTITIES)
-    measure = MEASURES.get(quantity, MEASURES[usual])
-    event = _checked_event(event, quantity) if measure in (OCCUPANCY, ARRIVALS) else None
-    policy = None if isinstance(policy, str) and policy == "uniform" else policy
+    quantity, event = chosen_quantity(problem, quantity, event, QUANTITIES)
+    measure = MEASURES.get(quantity, REWARD if event is None else OCCUPANCY)
+    if progress is not None:
+        require_function("progress", progress, "steps", "expected")
+    policy = as_policy(policy)
     job = Job(problem, measure, event, policy, _cell_function(**steering))
     run = _new_run(job, seed, method, quantity)
     with checked(problem, check) as report, Spreader(job, workers, executor) as spread:
@@ -107,7 +109,7 @@ def estimate(
                 progress(estimation.run.steps, estimation.expected(limits))
             return going
 
-        fresh = Estimation(run, quantity, method, report)
+        fresh = partial(Estimation, run, quantity, method, report)
         return carry_out(fresh, advance, folder, [problem, event, policy, job.cell]).result()
 
 
@@ -121,25 +123,16 @@ def _new_run(job: Job, seed: int, method: str, quantity: str) -> Run | OneSetRun
     return OneSetRun(job, seed)
 
 
-def _checked_event(event: Any, quantity: str) -> Function:
-    if event is None:
-        raise FvacError(f"The quantity {quantity!r} needs an event.")
-    return _function("event", event)
-
-
-def _function(name: str, value: Any) -> Function:
-    if not callable(value):
-        raise FvacError(f"{name} must be a function of the observation, not {value!r}.")
-    return value
-
-
 def _cell_function(cell: Any, score: Any, sets: Any) -> Function | None:
     if sum(given is not None for given in (cell, score, sets)) > 1:
         raise FvacError("Give only one of cell, score and sets: each says how to steer.")
     if score is not None:
-        return partial(_level, _function("score", score))
+        require_function("score", score, "observation")
+        return partial(_level, score)
+    if cell is not None:
+        require_function("cell", cell, "observation")
     if sets is None:
-        return None if cell is None else _function("cell", cell)
+        return cell
     try:
         tests = [one if callable(one) else partial(_holds, set(map(hashable, one))) for one in sets]
     except TypeError as error:

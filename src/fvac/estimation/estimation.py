@@ -72,7 +72,8 @@ class Estimation:
         verdict, steps = judge(self.run), self.run.steps
         row = {name: getattr(verdict, name) for name in _ROW}
         row = {name: None if math.isnan(value) else value for name, value in row.items()}
-        self.history.append({"round": len(self.history) + 1, "steps": steps, **row})
+        cells = len(self.run.known.cells) if isinstance(self.run, Run) else 0
+        self.history.append({"round": len(self.history) + 1, "steps": steps, **row, "cells": cells})
         self.seconds += perf_counter() - began
         self.warm_up = self.warm_up or self.seconds
         self.speed = (steps - before) / (perf_counter() - began)

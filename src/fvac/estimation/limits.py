@@ -47,9 +47,10 @@ class Limits:
     def _hopeless(self, history: History) -> bool:
         """With no limit but the error, a run must still end."""
         last = history[-1]
+        rows = [row for row in history if row["steps"] >= last["steps"] / 10]
         if last["value"] is None:
-            return last["steps"] >= 1e7
-        lately = [row["rel_error"] for row in history if row["steps"] >= last["steps"] / 10]
+            return last["steps"] >= (1e6 if 0 < rows[0]["cells"] == last["cells"] < 1000 else 1e7)
+        lately = [row["rel_error"] for row in rows]
         doubtful = last["steps"] >= 1e6 and not last["reliable"] and None not in lately
         if doubtful and max(lately) <= max(self.rel_error or 0, 1.05 * min(lately)):
             return True  # its error has long been small enough, or has long stood still

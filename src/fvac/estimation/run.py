@@ -18,7 +18,7 @@ from fvac.estimation.knowledge import Knowledge
 from fvac.estimation.model import Model
 from fvac.estimation.repetition import Job, Order, Report, Saved, joined, picked, repeat
 from fvac.particles.edges import RESTART
-from fvac.particles.nested import ARRIVALS, OCCUPANCY, RETURN, Rules
+from fvac.particles.nested import ARRIVALS, HITS, OCCUPANCY, RETURN, Rules
 from fvac.simulators.cells import Cells
 
 Map = Callable[..., Iterable[Any]]  # the built-in `map`, or an executor's
@@ -57,12 +57,12 @@ class Run:
     @property
     def bounded(self) -> bool:
         """Whether it is known that no state yet unseen is worth more than those seen."""
-        return not self.whole and self.job.measure in (OCCUPANCY, ARRIVALS)
+        return not self.whole and self.job.measure in (OCCUPANCY, ARRIVALS, HITS)
 
     @property
     def finishing(self) -> bool:
         """Whether rounds hold whole episodes, which leaves no bias at their ends."""
-        return self.job.measure == RETURN
+        return self.job.measure in (RETURN, HITS)
 
     @property
     def traps(self) -> int:

@@ -1,7 +1,7 @@
 """A run's value and interval so far, and whether they can be trusted."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,11 +9,18 @@ from fvac.estimation import doubts
 from fvac.estimation.interval import Pooled, measured
 from fvac.estimation.one_set import OneSetRun
 from fvac.estimation.run import Run
-from fvac.particles.nested import ARRIVALS, OCCUPANCY, RATIO, RETURN
+from fvac.particles.nested import ARRIVALS, HITS, OCCUPANCY, RATIO, RETURN, REWARD
 
-_RANGES = {OCCUPANCY: (0.0, 1.0), ARRIVALS: (0.0, math.inf)}
-_NOTHING_BELOW = {RATIO: "tallied nothing: pass tally= to outcome", RETURN: "ended no episode"}
-_A_REWARD = "A reward"
+_RANGES = {OCCUPANCY: (0.0, 1.0), HITS: (0.0, 1.0), ARRIVALS: (0.0, math.inf)}
+_NOTHING_BELOW = {
+    RATIO: "tallied nothing: pass tally= to outcome",
+    RETURN: "ended no episode",
+    HITS: "ended no episode",
+}
+_MISTAKES = {
+    OCCUPANCY: " If it ends an episode, no time is spent in it: ask for the quantity 'hitting'.",
+    REWARD: " For a probability, name an event.",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Verdict:
     high: float
     rel_error: float  # the standard error over the size of the value
     reason: str | None  # why the interval cannot be trusted, and what to do
+    unmet: bool = field(default=False, kw_only=True, repr=False)  # no event or reward at all
 
     @property
     def reliable(self) -> bool:
@@ -34,17 +42,12 @@ class Verdict:
     def reached(self) -> bool:
         return not math.isnan(self.value)
 
-    @property
-    def unrewarded(self) -> bool:
-        """Whether the value is missing because no reward was met, and not for another cause."""
-        return str(self.reason).startswith(f"{_A_REWARD} was not reached")
-
 
 def judge(run: Run | OneSetRun) -> Verdict:
     measure = run.job.measure
     least, most = _RANGES.get(measure, (-math.inf, math.inf))
     if not any(one.totals["size"].any() for one in run.rounds):
-        return Verdict(math.nan, least, most, math.nan, _not_reached(run))
+        return Verdict(math.nan, least, most, math.nan, _not_reached(run), unmet=True)
     pooled = measured(run.rounds)
     if measure == ARRIVALS and not any(one.totals["y"].any() for one in run.rounds):
         return Verdict(0.0, 0.0, 0.0, 0.0, None)  # the model starts in the event
@@ -63,20 +66,21 @@ def judge(run: Run | OneSetRun) -> Verdict:
 
 
 def _not_reached(run: Run | OneSetRun) -> str:
-    what = "The event" if run.job.measure in _RANGES else _A_REWARD
+    what = "The event" if run.job.measure in _RANGES else "A reward"
     text = f"{what} was not reached in {run.steps:,} steps"
     if isinstance(run, Run) and run.known.model is not None:
         text += f", which found {len(run.known.cells):,} cells, down to a probability of about "
         text += f"{run.known.rarest:.0e}"
-    return f"{text}. Check that it can happen. Allow more steps, or give a score that leads to it."
+    text += f". Check that it can happen.{_MISTAKES.get(run.job.measure, '')}"
+    return f"{text} Otherwise allow more steps, or give a score that leads to it."
 
 
 def _only_at_first(run: Run | OneSetRun, pooled: Pooled) -> Verdict:
     """What is measured was met early on, but never since."""
-    gone = isinstance(run, Run) and run.traps == 1 and run.trapped
+    gone = isinstance(run, Run) and run.traps == 1 and run.trapped and not pooled.rounds[0].pilot
     reason = None if gone else "Too few repetitions: it was met only early on. Allow more steps."
     if run.job.measure == ARRIVALS:
         return Verdict(math.inf, float(pooled.totals["y"].sum()) / 3, math.inf, 0.0, reason)
     bound = 3 * sum(one.totals["size"].max() for one in run.rounds) / pooled.totals["y"].sum()
-    low = 0.0 if run.job.measure == OCCUPANCY else -float(bound)
+    low = 0.0 if run.job.measure in _RANGES else -float(bound)
     return Verdict(0.0, low, float(bound), 0.0 if gone else math.inf, reason)

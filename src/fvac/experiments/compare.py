@@ -7,7 +7,6 @@ from os import PathLike
 from typing import Any
 
 from fvac.errors import FvacError, require_choice, require_count, step_budget
-from fvac.exact import OBJECTIVES
 from fvac.experiments.comparison import TOLERANCE, Comparison
 from fvac.experiments.plan import Plan
 from fvac.experiments.schedule import run_here, run_on
@@ -19,16 +18,17 @@ from fvac.runs.executors import core_count, local_processes
 from fvac.runs.folder import open_folder
 
 MAX_SEEDS = 100_000
+_SHARED = {"steps", "seed", "seeds", "objective", "discount", "target", "out", "resume"}
 
 
 def compare(
     problem: Any,
-    methods: Sequence[str | Mapping[str, Any]] = ("fvac", "paper", "tdac"),
+    methods: Sequence[str | Mapping[str, Any]] | None = None,
     seeds: int | Iterable[int] = 10,
     steps: float | None = None,
     *,
     objective: str | None = None,
-    discount: float = 0.99,
+    discount: float | None = None,
     target: float | None = None,
     out: str | PathLike[str] | None = None,
     resume: bool = False,
@@ -41,6 +41,7 @@ def compare(
     Args:
         problem: A built-in's name, a file, or a simulator.
         methods: Names, or mappings of "method", an optional "label", and arguments of `train`.
+            By default "fvac", with "paper" and "tdac" where they apply.
         seeds: How many (counting from 0), or which.
         steps: Each run's budget. By default, what the first method used with the same seed.
         objective: As in `train`, like `discount`, `out` and `resume`.
@@ -49,9 +50,10 @@ def compare(
         executor: Where to run instead. With `out`, its workers must see the same folder.
         progress: `progress(done, total)`, after each run.
     """
-    problem, variants, seeds = catalog.problem(problem), _variants(methods), _seeds(seeds)
-    objective, workers = objective or problem.objective, core_count(workers)
-    require_choice("objective", objective, OBJECTIVES)
+    problem, seeds, workers = catalog.problem(problem), _seeds(seeds), core_count(workers)
+    objective, discount = problem.aim(objective, discount)
+    papers = ("paper", "tdac") if objective == "average" and problem.states else ()
+    variants = _variants(("fvac", *papers) if methods is None else methods)
     shared = {"steps": step_budget(steps), "objective": objective, "discount": discount}
     scorer = Scorer.of(problem, objective, discount)
     optimum = scorer.optimum
@@ -95,10 +97,12 @@ def _records(
 
 def _variants(methods: Sequence[str | Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
     variants = {}
-    for entry in [methods] if isinstance(methods, str) else methods:
+    for entry in [methods] if isinstance(methods, str | Mapping) else methods:
         arguments = dict(entry) if isinstance(entry, Mapping) else {"method": entry}
+        if "method" not in arguments:
+            raise FvacError(f"The entry {arguments} names no method.")
         require_choice("method", arguments.get("method"), METHODS)
-        for name in arguments.keys() & {"steps", "seed", "objective", "discount", "out", "resume"}:
+        for name in arguments.keys() & _SHARED:
             raise FvacError(f"{name} belongs to the whole comparison, not to one method.")
         settings = [
             name if callable(value) else f"{name}={value}"

@@ -81,7 +81,7 @@ class Comparison(Result):
         rows = [
             [
                 row["method"],
-                str(row["runs"]),
+                f"{row['runs']} ({row['failed']} failed)" if row["failed"] else str(row["runs"]),
                 _with_interval(row, "solved", ".0%"),
                 _with_interval(row, "iqm", ".4g"),
                 {None: "-", math.inf: "never"}.get(row["to_solve"]) or f"{row['to_solve']:,.0f}",

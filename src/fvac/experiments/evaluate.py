@@ -3,10 +3,8 @@
 import copy
 from typing import Any
 
-from fvac.errors import require_choice, require_probability
 from fvac.estimation.estimate import estimate
 from fvac.estimation.estimation import Estimate
-from fvac.exact import OBJECTIVES
 from fvac.problems import catalog
 
 
@@ -17,7 +15,7 @@ def evaluate(
     seed: int = 0,
     *,
     objective: str | None = None,
-    discount: float = 0.99,
+    discount: float | None = None,
     **options: Any,
 ) -> Estimate:
     """What `train` maximises, for this policy, with a 95% interval, even if the reward is rare.
@@ -25,10 +23,8 @@ def evaluate(
     `objective` and `discount` are as in `train`; the other arguments are those of `estimate`.
     """
     problem = catalog.problem(problem)
-    objective = objective or problem.objective
-    require_choice("objective", objective, OBJECTIVES)
+    objective, discount = problem.aim(objective, discount)
     if objective == "discounted":
-        require_probability("discount", discount)
         problem = copy.copy(problem)
         problem.survival = discount
     quantity = "reward" if objective == "average" else "return"

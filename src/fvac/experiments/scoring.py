@@ -1,14 +1,17 @@
 """Scoring policies for learning curves, outside the learner and its budget."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import fvac
 from fvac.errors import FvacError
+from fvac.exact import evaluate
 from fvac.learning.contract import Learner
 from fvac.policies.policy import Policy
-from fvac.problems.solve import solve
+from fvac.problems.solve import policy_on
 from fvac.simulators.contract import Problem
+from fvac.simulators.tabulation import Tabulation
 
 FEWEST_STEPS, MOST_STEPS = 1_000, 20_000  # for a value that cannot be computed exactly
 
@@ -18,34 +21,37 @@ class Scorer:
     problem: Problem
     objective: str
     discount: float
-    optimum: float | None = None  # known only if values can be computed exactly
+    table: Tabulation | None = None  # with which values are exact
+    optimum: float | None = None
 
     @classmethod
-    def of(cls, problem: Problem, objective: str, discount: float) -> "Scorer":
+    def of(
+        cls, problem: Problem, objective: str, discount: float, most_states: int | None = None
+    ) -> "Scorer":
+        if most_states and (problem.states or 0) > most_states:
+            return cls(problem, objective, discount)
         try:
-            optimum = cls(problem, objective, discount).exact(None)
+            scorer = cls(problem, objective, discount, problem.tabulate(most_states))
+            return replace(scorer, optimum=scorer.exact(None))
         except FvacError:  # it has no table, or too large a one
-            optimum = None
-        return cls(problem, objective, discount, optimum)
-
-    @property
-    def aim(self) -> dict[str, Any]:
-        return {"objective": self.objective, "discount": self.discount}
+            return cls(problem, objective, discount)
 
     def exact(self, policy: Policy | None) -> float:
-        return solve(self.problem, policy, quantity="reward", **self.aim).value
+        assert self.table is not None
+        aim = self.objective, self.discount
+        probabilities = policy_on(self.table, self.problem, policy, *aim)
+        return evaluate(self.table.model, probabilities, *aim).value
 
     def sampled(self, policy: Policy, steps: float, seed: int) -> Any:
-        from fvac.experiments.evaluate import evaluate
-
-        return evaluate(self.problem, policy, steps, seed + 1, workers=1, **self.aim)
+        aim: dict[str, Any] = {"objective": self.objective, "discount": self.discount}
+        return fvac.evaluate(self.problem, policy, steps, seed + 1, workers=1, **aim)
 
     def value(self, policy: Policy, seed: int, steps: int = MOST_STEPS) -> float:
         """Exact if that is possible. A sample that meets no reward scores 0."""
         if self.optimum is not None:
             return self.exact(policy)
         sample = self.sampled(policy, min(max(steps, FEWEST_STEPS), MOST_STEPS), seed)
-        return 0.0 if sample.unrewarded else sample.value
+        return 0.0 if sample.unmet else sample.value
 
     def mark(self, row: dict[str, Any], learner: Learner, seed: int, growth: float) -> None:
         """Add a value to the row each time that the steps have grown by the factor `growth`."""

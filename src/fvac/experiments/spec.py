@@ -5,20 +5,20 @@ from pathlib import Path
 from typing import Any
 
 from fvac.errors import FvacError
+from fvac.files import read_text
 from fvac.problems import catalog
 
 MAX_BYTES = 1_000_000
 _KEYS = ("problem", "parameters", "methods", "seeds", "steps", "objective", "discount", "target")
+_CASELESS = ("method", "methods", "objective")
 
 
 def read_spec(path: Path) -> dict[str, Any]:
     """The arguments of `compare`. Files that it names are found beside it."""
-    if path.stat().st_size > MAX_BYTES:
-        raise FvacError(f"{path} is too large: the limit is {MAX_BYTES:,} bytes.")
     try:
-        spec = _lowered(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise FvacError(f"{path} is not TOML in UTF-8: {error}") from error
+        spec = _lowered(tomllib.loads(read_text(path, "utf-8-sig", MAX_BYTES)), path)
+    except tomllib.TOMLDecodeError as error:
+        raise FvacError(f"{path} is not TOML: {error}") from error
     spec.pop("title", None)
     for key in spec.keys() - _KEYS:
         raise FvacError(f"{path}: unknown key {key!r}. The keys are: {', '.join(_KEYS)}.")
@@ -34,13 +34,15 @@ def read_spec(path: Path) -> dict[str, Any]:
     return {**spec, "problem": catalog.problem(beside if is_file else name, **parameters)}
 
 
-def _lowered(value: Any, path: Path) -> Any:
-    """Keys in any letter case."""
+def _lowered(value: Any, path: Path, under: str = "") -> Any:
+    """Keys, methods and objectives in any letter case."""
     if isinstance(value, list):
-        return [_lowered(item, path) for item in value]
+        return [_lowered(item, path, under) for item in value]
     if not isinstance(value, dict):
-        return value
-    lowered = {key.lower().replace("-", "_"): _lowered(item, path) for key, item in value.items()}
+        return value.lower() if isinstance(value, str) and under in _CASELESS else value
+    keys = (key.lower().replace("-", "_") for key in value)
+    pairs = zip(keys, value.values(), strict=True)
+    lowered = {key: _lowered(item, path, key) for key, item in pairs}
     if len(lowered) < len(value):
         raise FvacError(f"{path} gives one of these keys twice: {', '.join(value)}.")
     return lowered

@@ -38,5 +38,8 @@ def read_settings(kind: type[Settings], settings: dict[str, Any]) -> Settings:
     """A method's settings dataclass, from the user's keyword arguments."""
     known = [field.name for field in fields(kind)]  # type: ignore[arg-type]
     for name in settings.keys() - known:
-        raise FvacError(f"Unknown setting {name!r}. This method has: {', '.join(known) or 'none'}.")
+        raise FvacError(
+            f"Unknown setting {name!r}. It is no argument of train, and this method's settings "
+            f"are: {', '.join(known) or 'none'}."
+        )
     return kind(**settings)

@@ -1,20 +1,20 @@
 """`fvac.train`: run a learning method on a problem."""
 
 from collections.abc import Callable
+from functools import cache
 from os import PathLike
 from pkgutil import resolve_name
 from typing import Any
 
 from fvac.checking.audit import spendable
 from fvac.checking.check import checked
-from fvac.errors import FvacError, require_choice, require_count, require_probability, step_budget
-from fvac.exact import OBJECTIVES
+from fvac.errors import FvacError, require_choice, require_count, require_function, step_budget
 from fvac.learning.contract import Learner, Task
 from fvac.learning.result import Training, TrainingRun
 from fvac.particles.engine import Engine
 from fvac.problems import catalog
 from fvac.runs.checkpoints import carry_out
-from fvac.runs.folder import open_folder
+from fvac.runs.folder import holds_run, open_folder
 from fvac.simulators.cells import Cells
 
 METHODS = {
@@ -33,7 +33,7 @@ def train(
     *,
     method: str = "fvac",
     objective: str | None = None,
-    discount: float = 0.99,
+    discount: float | None = None,
     cell: Callable[[Any], Any] | None = None,
     out: str | PathLike[str] | None = None,
     resume: bool = False,
@@ -49,7 +49,7 @@ def train(
         seed: The same seed gives the same result.
         method: One of `METHODS`.
         objective: "average", "episodic" or "discounted". By default, the problem's own.
-        discount: What a unit of time leaves of a reward, under the discounted objective.
+        discount: What a unit of time leaves of a reward: 0.99 under the discounted objective.
         cell: `cell(observation)`: a hashable summary to use in the observation's place.
         out: A new folder for the run's settings, history, policy and checkpoints.
         resume: Go on with the run in `out`, if there is one. Its budget may be raised.
@@ -63,7 +63,14 @@ def train(
         task = new_task(problem, steps, seed, objective, discount, cell)
         task.engine.audit, budget = report.audit(), task.steps
         task.steps = spendable(task.engine.audit, budget)
-        learner: Learner = resolve_name(f"fvac.learning.{METHODS[method]}")(task, **settings)
+
+        @cache
+        def begin() -> TrainingRun:
+            learner = resolve_name(f"fvac.learning.{METHODS[method]}")(task, **settings)
+            return TrainingRun(task, learner, method, report)
+
+        if not holds_run(out):
+            begin()  # so that a wrong setting leaves no folder behind
         folder = open_folder(
             out,
             resume,
@@ -73,7 +80,7 @@ def train(
             seed=seed,
             method=method,
             objective=task.objective,
-            discount=discount if task.objective == "discounted" else None,
+            discount=task.discount if task.objective == "discounted" else None,
             cell=cell,
             **settings,
         )
@@ -86,8 +93,7 @@ def train(
             return going
 
         references = [problem, problem.allowed, cell, *filter(callable, settings.values())]
-        run = TrainingRun(task, learner, method, report)
-        return carry_out(run, advance, folder, references).result()
+        return carry_out(begin, advance, folder, references).result()
 
 
 def new_task(
@@ -95,14 +101,14 @@ def new_task(
     steps: float | None,
     seed: int,
     objective: str | None = None,
-    discount: float = 0.99,
+    discount: float | None = None,
     cell: Callable[[Any], Any] | None = None,
 ) -> Task:
     problem = catalog.problem(source)
-    objective = problem.objective if objective is None else objective
-    require_choice("objective", objective, OBJECTIVES)
+    objective, discount = problem.aim(objective, discount)
     require_count("seed", seed, 0)
-    require_probability("discount", discount)
+    if cell is not None:
+        require_function("cell", cell, "observation")
     if problem.actions < 2:
         raise FvacError(f"{problem.name} has one action, so there is no policy to learn.")
     engine = Engine(problem, seed, cells=Cells(cell), learning=True)

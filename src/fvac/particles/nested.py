@@ -21,8 +21,8 @@ from fvac.particles.machine import Machine, advance, copy, draw, generator
 from fvac.simulators.contract import RESET
 
 # What is measured, as a sum of x over a sum of y: time in the event per time; arrivals at the event
-# per time, each of which ends the episode; and reward per time, per tally or per episode.
-OCCUPANCY, ARRIVALS, REWARD, RATIO, RETURN = range(5)
+# per time or per episode, each of which ends it; and reward per time, per tally or per episode.
+OCCUPANCY, ARRIVALS, HITS, REWARD, RATIO, RETURN = range(6)
 
 # An aim of 1 marks the base. At an aim of 0, a particle keeps the aim and the value that it has.
 NODE = np.dtype([("aim", float), ("value", float)])
@@ -120,7 +120,7 @@ def run_nested(
 def _new_swarm(engine: Engine, chains: int, rules: Rules) -> _Swarm:
     records, particles = engine.slots[:chains], np.zeros(chains, _PARTICLE)
     ended = records["terminated"] | records["truncated"]
-    ended |= (records["event"] != 0) & (rules.measure == ARRIVALS)
+    ended |= (records["event"] != 0) & (rules.measure in (ARRIVALS, HITS))
     particles["node"] = np.where(ended, RESTART, records["cell"] + FIRST_CELL)
     known = rules.nodes[np.minimum(particles["node"], len(rules.nodes) - 1)]
     particles["weight"] = particles["home"] = known["aim"] == 1
@@ -196,8 +196,9 @@ def _account(machine: Machine, swarm: _Swarm, rules: Rules, edges: Edges, slot: 
     x, y, ended = record.reward, record.duration, record.terminated | record.truncated
     if rules.measure == OCCUPANCY:
         x = record.duration * particle.event
-    elif rules.measure == ARRIVALS:
+    elif rules.measure <= HITS:
         x, ended = 1.0 * (record.event != 0), ended | (record.event != 0)
+        y = y if rules.measure == ARRIVALS else 1.0 * ended
     elif rules.measure != REWARD:
         y = record.tally if rules.measure == RATIO else 1.0 * ended
     node, weight = RESTART if ended else record.cell + FIRST_CELL, particle.weight

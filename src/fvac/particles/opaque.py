@@ -9,7 +9,7 @@ import numpy as np
 
 from fvac.errors import FvacError
 from fvac.simulators.cells import hashable
-from fvac.simulators.contract import RESET, SLOT
+from fvac.simulators.contract import RESET, SLOT, truth
 from fvac.simulators.randomness import reseed
 
 if TYPE_CHECKING:
@@ -58,11 +58,18 @@ class OpaqueSlots:
             cell = cells.numbers.get(observation) if plain and type(observation) is int else None
             if cell is None:
                 cell = self._number(observation)
-            happened = event is not None and bool(event(observation))
-            _write_record(
-                self._records, slot * _SIZE,
-                action, reward, duration, tally, terminated, truncated, happened, cell,
-            )  # fmt: skip
+            flag = event is not None and event(observation)
+            flag = flag if type(flag) is bool else truth(flag, observation)
+            try:
+                _write_record(
+                    self._records, slot * _SIZE,
+                    action, reward, duration, tally, terminated, truncated, flag, cell,
+                )  # fmt: skip
+            except struct.error:
+                raise FvacError(
+                    "A step's reward, duration and tally must be single numbers, "
+                    f"not {reward!r}, {duration!r} and {tally!r}."
+                ) from None
             if audit is not None and (depth >= audit.depth or cell >= audit.cells):
                 audit.replay(engine, slot, step, depth, cell)
             if ruled or mask is not None or self.choices:

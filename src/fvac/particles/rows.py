@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from fvac.particles.machine import UNLABELLED
+from fvac.simulators.contract import truth
 
 if TYPE_CHECKING:
     from fvac.particles.engine import Engine
@@ -29,6 +30,7 @@ class RowSlots:
             if cells[slot] == UNLABELLED:
                 cells[slot] = number(observation)
             if event is not None:
-                events[slot] = bool(event(observation))
+                flag = event(observation)
+                events[slot] = flag if type(flag) is bool else truth(flag, observation)
         if engine.ruled:
             engine.label_choices(batch.tolist(), observations, [None] * len(batch))

@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from fvac.errors import FvacError
+from fvac.errors import FvacError, require_function
 from fvac.simulators.cells import hashable
 from fvac.simulators.spaces import Spaces, unbatch
+
+_ROUNDING = 1e-6  # of a sum of probabilities
 
 
 class Policy(ABC):
@@ -31,6 +34,11 @@ class Policy(ABC):
         if masks is None and self.allowed is not None:
             masks = [self.allowed(observation) for observation in observations]
         scores = self.preferences(observations)
+        if masks is not None and len(masks) and len(masks[0]) != scores.shape[1]:
+            raise FvacError(
+                f"The policy has {scores.shape[1]} actions, but the problem has {len(masks[0])}. "
+                "Was it made for another?"
+            )
         return np.argmax(scores if masks is None else np.where(masks, scores, -np.inf), axis=1)
 
     def probabilities(self, observations: Sequence[Any], masks: np.ndarray) -> np.ndarray:
@@ -63,6 +71,21 @@ class Policy(ABC):
         save_policy(self, path)
 
 
+def as_policy(given: Any) -> Any:
+    """A user's `policy=` in a form that `action_probabilities` takes. A result gives its own."""
+    policy = getattr(given, "policy", given)
+    if isinstance(policy, str) and policy == "uniform":
+        return None
+    if policy is not None and (np.isscalar(policy) or isinstance(policy, PathLike)):
+        raise FvacError(
+            f"policy must be 'uniform', a policy, or a function, mapping or array, not {given!r}. "
+            "fvac.load_policy reads a saved one."
+        )
+    if callable(policy):
+        require_function("policy", policy, "observation")
+    return policy
+
+
 def action_probabilities(
     policy: Any, observations: Sequence[Any], masks: np.ndarray, spaces: Spaces | None = None
 ) -> np.ndarray:
@@ -78,21 +101,37 @@ def action_probabilities(
         return masks / masks.sum(axis=1, keepdims=True)
     if isinstance(policy, Policy):
         return policy.probabilities(observations, masks)
-    pairs = zip(observations, masks, strict=True)
-    return np.array([_row(policy, *pair, spaces) for pair in pairs])
+    choices = _answers(policy, observations)
+    if spaces is None or spaces.start == 0:  # the usual cases, at once
+        with suppress(TypeError, ValueError):
+            given = np.array(choices, float)
+            rows = given if given.ndim > 1 else 1.0 * (given[:, None] == np.arange(masks.shape[1]))
+            fits = rows.shape == masks.shape and (rows >= 0).all() and not rows[~masks].any()
+            if fits and (abs(rows.sum(axis=1) - 1) <= _ROUNDING).all():
+                return rows / rows.sum(axis=1, keepdims=True)
+    triples = zip(choices, observations, masks, strict=True)
+    return np.array([_row(*triple, spaces) for triple in triples])
 
 
-def _row(policy: Any, observation: Any, mask: np.ndarray, spaces: Spaces | None) -> np.ndarray:
-    choice = _look_up(policy, observation)
-    if callable(policy) and not np.array_equal(choice, policy(observation)):
-        raise FvacError(
-            f"The policy gave two answers for the observation {observation!r}. "
-            "A random policy must return the actions' probabilities, not a draw."
-        )
+def _answers(policy: Any, observations: Sequence[Any]) -> list[Any]:
+    if not callable(policy):
+        return [_look_up(policy, observation) for observation in observations]
+    answers = []
+    for observation in observations:
+        answers.append(answer := policy(observation))
+        if (again := policy(observation)) is not answer and not np.array_equal(answer, again):
+            raise FvacError(
+                f"The policy gave two answers for the observation {observation!r}. "
+                "A random policy must return the actions' probabilities, not a draw."
+            )
+    return answers
+
+
+def _row(choice: Any, observation: Any, mask: np.ndarray, spaces: Spaces | None) -> np.ndarray:
     number = choice if spaces is None else spaces.number(choice)
     is_action = number is not None and np.ndim(number) == 0
     row = np.arange(len(mask)) == number if is_action else np.asarray(choice)
-    if row.shape != mask.shape or not (row >= 0).all() or abs(row.sum() - 1) > 1e-6:
+    if row.shape != mask.shape or not (row >= 0).all() or abs(row.sum() - 1) > _ROUNDING:
         ends = spaces.actions[[0, -1]] if spaces else (0, len(mask) - 1)
         raise FvacError(
             f"The policy gave {choice!r} for the observation {observation!r}: that is neither "
@@ -104,8 +143,6 @@ def _row(policy: Any, observation: Any, mask: np.ndarray, spaces: Spaces | None)
 
 
 def _look_up(policy: Any, observation: Any) -> Any:
-    if callable(policy):
-        return policy(observation)
     try:
         return policy[hashable(observation) if isinstance(policy, Mapping) else observation]
     except (LookupError, TypeError) as error:

@@ -74,6 +74,8 @@ def _named(name: str, parameters: dict[str, Any]) -> Problem:
         if callable(found):
             return problem(_call(found, name, parameters))
         return problem(found, **parameters)
+    if name.endswith(".py"):
+        raise FvacError(f"Name the problem in that file too, as in {name}:queue.")
     if Path(name).is_file():
         reader = maker(_READERS.get(Path(name).suffix.lower(), _READERS[".txt"]))
         return _call(partial(reader, name), name, parameters)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from fvac.errors import FvacError, require_count, require_probability
+from fvac.files import read_text
 from fvac.jit import hot
 from fvac.problems.layouts import MAX_SIDE, can_finish, parse_layout
-from fvac.problems.text_files import read_text
 from fvac.simulators.rates import RateModel, Transition, transition
 
 UP, RIGHT, DOWN, LEFT = range(4)

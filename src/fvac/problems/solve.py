@@ -1,23 +1,24 @@
 """`fvac.solve`: exact answers for a problem that has a transition table."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fvac.errors import FvacError, require_choice
-from fvac.exact import OBJECTIVES, evaluate, mean_time_to, optimize
-from fvac.policies.policy import action_probabilities
+from fvac.errors import FvacError, require_choice, require_function
+from fvac.exact import evaluate, mean_time_to, optimize
+from fvac.policies.policy import action_probabilities, as_policy
 from fvac.policies.table import TablePolicy
 from fvac.problems import catalog
 from fvac.simulators.cells import hashable
-from fvac.simulators.contract import Problem
+from fvac.simulators.contract import Problem, truth
 from fvac.simulators.tabulation import Tabulation
 
-QUANTITIES = ("reward", "probability", "ratio", "time_to_event")
+QUANTITIES = ("reward", "probability", "ratio", "return", "time_to_event", "hitting")
+_OF_EVENTS = ("probability", "time_to_event", "hitting")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Solution:
     quantity: str
     objective: str
     problem: Problem = field(repr=False)
+    table: Tabulation = field(repr=False)
     probabilities: np.ndarray = field(repr=False)  # the policy's, for each state of the table
 
     @cached_property
@@ -34,7 +36,7 @@ class Solution:
 
         Under a time limit, they are the actions for when all the time is left.
         """
-        keys = list(map(hashable, self.problem.tabulate().observations))
+        keys = list(map(hashable, self.table.observations))
         choices = set(zip(keys, self.probabilities.argmax(axis=1), strict=True))
         if len(choices) > len(set(keys)) and self.problem.time_limit is None:
             raise FvacError(
@@ -48,7 +50,7 @@ class Solution:
     @cached_property
     def distribution(self) -> dict[Hashable, float]:
         """The long-run fraction of time at each observation."""
-        table, shares = self.problem.tabulate(), Counter[Any]()
+        table, shares = self.table, Counter[Any]()
         fractions = evaluate(table.model, self.probabilities).distribution.tolist()
         for observation, fraction in zip(table.observations, fractions, strict=True):
             shares[hashable(observation)] += fraction
@@ -60,7 +62,7 @@ def solve(
     policy: Any = None,
     *,
     objective: str | None = None,
-    discount: float = 0.99,
+    discount: float | None = None,
     event: Callable[[Any], Any] | None = None,
     quantity: str | None = None,
 ) -> Solution:
@@ -71,32 +73,53 @@ def solve(
         policy: "uniform", a trained policy, or a function, mapping or array that gives an action,
             or the actions' probabilities, for each observation. By default, the optimal one.
         objective: "average", "episodic" or "discounted". By default, the problem's own.
-        discount: What a unit of time leaves of a reward, under the discounted objective.
+        discount: What a unit of time leaves of a reward: 0.99 under the discounted objective.
         event: `event(observation) -> bool`. By default, the problem's own, if it has one.
         quantity: What to report of that policy: its "reward" under the objective, the long-run
             "probability" of the event (the default, if there is one), the "ratio" of reward to
-            tally, or the mean "time_to_event" from the start.
+            tally, the "return" of an episode, the mean "time_to_event" from the start, or the
+            chance of "hitting" the event in an episode.
     """
     problem = catalog.problem(problem)
-    objective, event = objective or problem.objective, event or problem.event
-    quantity = quantity or ("probability" if event else "reward")
-    require_choice("objective", objective, OBJECTIVES)
-    require_choice("quantity", quantity, QUANTITIES)
+    objective, discount = problem.aim(objective, discount)
+    quantity, event = chosen_quantity(problem, quantity, event, QUANTITIES)
     table = problem.tabulate()
-    if policy is None:
-        probabilities = np.eye(table.actions)[optimize(table.model, objective, discount).actions]
-    else:
-        rule = None if isinstance(policy, str) and policy == "uniform" else policy
-        probabilities = action_probabilities(
-            rule, table.observations, table.model.allowed, problem.spaces
-        )
+    probabilities = policy_on(table, problem, policy, objective, discount)
     if quantity == "reward":
         value = evaluate(table.model, probabilities, objective, discount).value
+    elif quantity == "return":
+        value = evaluate(table.model, probabilities, "episodic").value
     elif quantity == "ratio":
         value = _ratio(table, probabilities)
     else:
         value = _of_event(table, probabilities, event, quantity)
-    return Solution(float(value), quantity, objective, problem, probabilities)
+    return Solution(float(value), quantity, objective, problem, table, probabilities)
+
+
+def chosen_quantity(
+    problem: Problem, quantity: str | None, event: Any, choices: Collection[str]
+) -> tuple[str, Any]:
+    """The quantity that these arguments ask for, and its event if it has one."""
+    chosen = problem.event if event is None else event
+    quantity = quantity or ("reward" if chosen is None else "probability")
+    require_choice("quantity", quantity, choices)
+    if quantity in _OF_EVENTS and chosen is None:
+        raise FvacError(f"The quantity {quantity!r} needs an event.")
+    if quantity not in (*_OF_EVENTS, "distribution"):
+        return quantity, None
+    if chosen is not None:
+        require_function("event", chosen, "observation")
+    return quantity, chosen
+
+
+def policy_on(
+    table: Tabulation, problem: Problem, policy: Any, objective: str, discount: float
+) -> np.ndarray:
+    """A policy's probabilities in each state of the table. None stands for the optimal policy."""
+    if policy is None:
+        return np.eye(table.actions)[optimize(table.model, objective, discount).actions]
+    rule = as_policy(policy)
+    return action_probabilities(rule, table.observations, table.model.allowed, problem.spaces)
 
 
 def _ratio(table: Tabulation, probabilities: np.ndarray) -> float:
@@ -107,9 +130,14 @@ def _ratio(table: Tabulation, probabilities: np.ndarray) -> float:
 
 
 def _of_event(table: Tabulation, probabilities: np.ndarray, event: Any, quantity: str) -> float:
-    if event is None:
-        raise FvacError(f"The quantity {quantity!r} needs an event.")
-    holds = np.array([bool(event(observation)) for observation in table.observations])
+    holds = np.array([truth(event(seen), seen) for seen in table.observations])
+    if quantity == "probability":
+        return evaluate(table.model, probabilities).distribution[holds].sum()
+    entries = table.entries.copy()
+    arriving = holds[entries["after"]]
     if quantity == "time_to_event":
-        return mean_time_to(table.model, probabilities, holds)
-    return evaluate(table.model, probabilities).distribution[holds].sum()
+        entries["done"] &= ~arriving
+        return mean_time_to(replace(table, entries=entries).model, probabilities, holds)
+    begun = holds[entries["row"] // table.actions]  # only a start can be, since arriving ends
+    entries["reward"], entries["done"] = arriving | begun, entries["done"] | arriving | begun
+    return evaluate(replace(table, entries=entries).model, probabilities, "episodic").value

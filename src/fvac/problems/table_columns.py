@@ -141,7 +141,10 @@ def _numbered(names: list[str]) -> tuple[list[Any], np.ndarray]:
 
 
 def _actions(columns: Columns) -> tuple[list[Any], np.ndarray]:
-    """Small integers stand for themselves. Names are numbered, whatever their letter case."""
+    """Small integers stand for themselves. Names are numbered in alphabetical order.
+
+    So neither letter case nor the order of the rows changes what a saved policy means.
+    """
     if "action" not in columns.texts:
         return [0], np.zeros(columns.rows, np.int64)
     spellings: dict[str, str] = {}
@@ -149,7 +152,8 @@ def _actions(columns: Columns) -> tuple[list[Any], np.ndarray]:
     actions, chosen = _numbered(names)
     if isinstance(actions[0], int) and 0 <= actions[0] <= actions[-1] < MAX_ACTIONS:
         return list(range(actions[-1] + 1)), np.array(actions)[chosen]
-    return actions, chosen
+    order = np.argsort([name.casefold() if isinstance(name, str) else name for name in actions])
+    return [actions[at] for at in order], order.argsort()[chosen]
 
 
 def _check_names(

@@ -14,9 +14,9 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from fvac.errors import FvacError
+from fvac.files import read_text
 from fvac.problems import table_cells
 from fvac.problems.table_columns import Columns, column_of, tabulation
-from fvac.problems.text_files import read_text
 from fvac.simulators.table import TableSimulator, TabularMDP
 from fvac.simulators.tabulation import Tabulation
 

@@ -33,20 +33,21 @@ State = TypeVar("State", bound=Run)
 
 
 def carry_out(
-    run: State,
+    begin: Callable[[], State],
     advance: Callable[[State], bool],
     folder: Path | None,
     references: Sequence[Any],
 ) -> State:
-    """Call `advance` until it gives False, on the folder's saved run or else on `run`.
+    """Call `advance` until it gives False, on the folder's saved run or else on a new one.
 
     `references` are the user's objects, which a checkpoint names by their place, and leaves out.
     """
     if folder is None:
+        run = begin()
         while advance(run):
             pass
         return run
-    run = _load(folder, references) or run
+    run = _load(folder, references) or begin()
     due, going = time.perf_counter() + _LEAST_GAP, True
     with _patient_interrupt() as interrupted:
         while going:

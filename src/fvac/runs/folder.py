@@ -41,7 +41,7 @@ def open_folder(
         return None
     folder = Path(out)
     settings = json.loads(to_json({"problem": _described(problem), **_described(arguments)}))
-    if (folder / SETTINGS).exists() and resume:
+    if holds_run(folder) and resume:
         _require_same(folder, read_json(folder / SETTINGS), kind, settings)
     else:
         claim(folder)
@@ -59,13 +59,17 @@ def open_folder(
     return folder
 
 
+def holds_run(out: str | PathLike[str] | None) -> bool:
+    return out is not None and Path(out, SETTINGS).exists()
+
+
 def claim(folder: Path) -> None:
     """Make sure that the folder exists and is empty."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise FvacError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    if (folder / SETTINGS).exists():
+    if holds_run(folder):
         raise FvacError(
             f"{folder} already holds a run, which is never overwritten. "
             "Continue it with resume=True (or --resume), or choose another folder."

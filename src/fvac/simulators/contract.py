@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numba.extending import register_jitable
 
-from fvac.errors import FvacError
+from fvac.errors import FvacError, require_choice, require_probability
+from fvac.exact import OBJECTIVES
 from fvac.simulators.randomness import GLOBALS
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from fvac.simulators.tabulation import Tabulation
 
 COMPILED = "compiled rows"  # the copy method of compiled simulators
+DISCOUNT = 0.99
 RESET = -1  # the action that starts a new episode
 
 # What the engine knows of a slot: its last step, and labels of the observation that it reached.
@@ -52,6 +55,13 @@ def outcome(
     measured against instead of time.
     """
     return Outcome(state, reward * 1.0, duration * 1.0, bool(done), tally * 1.0)
+
+
+def truth(flag: Any, observation: Any) -> bool:
+    """What an event gave, as a boolean. Text or a list would pass for True whatever it held."""
+    if flag is None or isinstance(flag, Integral) or (np.size(flag) == 1 and flag in (0, 1)):
+        return bool(flag)
+    raise FvacError(f"The event must give True or False, but gave {flag!r} for {observation!r}.")
 
 
 # What a backend reports of a step or a reset: the observation, which nothing may change later,
@@ -107,7 +117,15 @@ class Problem(ABC):
     def release(self) -> None:  # noqa: B027
         """Give back any object of the user's that backends borrowed. They can borrow it again."""
 
-    def tabulate(self) -> "Tabulation":
+    def aim(self, objective: str | None, discount: float | None) -> tuple[str, float]:
+        """The objective and the discount that these arguments ask for."""
+        objective = objective or (self.objective if discount is None else "discounted")
+        discount = DISCOUNT if discount is None else discount
+        require_choice("objective", objective, OBJECTIVES)
+        require_probability("discount", discount)
+        return objective, discount
+
+    def tabulate(self, most_states: int | None = None) -> "Tabulation":
         """The transition table, for exact answers. Learners and estimators never call this."""
         raise FvacError(
             f"{self.name} has no transition table, so it cannot be solved exactly. "

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numba.extending import is_jitted
 
-from fvac.errors import FvacError, require_choice, require_count
+from fvac.errors import FvacError, require_choice, require_count, require_function
 from fvac.exact import OBJECTIVES
 from fvac.simulators.cells import leaves
 from fvac.simulators.compiled import CompiledBackend
@@ -48,15 +48,23 @@ class Simulator(Problem):
         event: Callable[[Any], bool] | None = None,
         name: str = "simulator",
     ) -> None:
-        if not callable(step):
-            raise FvacError(f"step must be a function of (state, action, rng), not {step!r}.")
+        extra = () if parameters is None else ("parameters",)
+        require_function("step", step, "state", "action", "rng", *extra)
+        if callable(start):
+            require_function("start", start, "rng", *extra)
+        for role, given in (("observe", observe), ("allowed", allowed), ("event", event)):
+            if given is not None:
+                require_function(role, given, "state" if role == "observe" else "observation")
         require_count("actions", actions)
         require_choice("objective", objective, OBJECTIVES)
         if states is not None:
             require_count("states", states)
         self.start, self.step, self.observe = start, step, observe
         self.actions, self.allowed, self.states = actions, allowed, states
-        self.parameters = None if parameters is None else np.array(parameters, float).ravel()
+        try:
+            self.parameters = None if parameters is None else np.array(parameters, float).ravel()
+        except (TypeError, ValueError):
+            raise FvacError(f"parameters must be a list of numbers, not {parameters!r}.") from None
         self.objective, self.event, self.name = objective, event, name
         self.fully_observed, self._twin_is_safe = observe is None, False
 

@@ -34,7 +34,7 @@ class TableSimulator(Simulator):
         )
         self.fully_observed = True
 
-    def tabulate(self) -> Tabulation:
+    def tabulate(self, most_states: int | None = None) -> Tabulation:
         return self._table
 
 

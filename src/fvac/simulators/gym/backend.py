@@ -1,5 +1,6 @@
 """Many slots on one environment object, which takes each slot's state in turn."""
 
+import traceback
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,11 +46,10 @@ class EnvironmentBackend:
         seed = int(self.rng.integers(2**31)) if self.problem.reseeds else None
         try:
             observation, info = self.problem.inner.reset(seed=seed)
-            observation = self._keep(observation)
+            observation, mask = self._keep(observation), info.get("action_mask")
         except Exception as error:
             raise self._failure("A reset", error) from error
         self.problem.core._np_random = self.rng
-        mask = info.get("action_mask")
         return observation, 0.0, 0.0, 0.0, False, False, None if mask is None else self._mask(mask)
 
     def advance(self, slot: int, action: int) -> Step:
@@ -61,9 +61,10 @@ class EnvironmentBackend:
             observation, reward, terminated, truncated, info = self._step(self._action(action))
             observation, reward = self._keep(observation), float(reward)
             truncated = not terminated and (bool(truncated) or elapsed >= self._limit)
+            mask = info.get("action_mask")
         except Exception as error:
             raise self._failure(f"A step with action {self._action(action)}", error) from error
-        if (mask := info.get("action_mask")) is not None:
+        if mask is not None:
             mask = self._mask(mask)
         duration, tally = info.get("step_duration", 1.0), info.get("step_tally", 0.0)
         return observation, reward, duration, tally, bool(terminated), truncated, mask
@@ -114,4 +115,7 @@ class EnvironmentBackend:
         self.live = slot
 
     def _failure(self, what: str, error: Exception) -> FvacError:
-        return FvacError(f"{what} of {self.problem.name} failed: {type(error).__name__}: {error}")
+        _, *inside = traceback.extract_tb(error.__traceback__)
+        place = "".join(f" ({frame.filename}, line {frame.lineno})" for frame in inside[-1:])
+        cause = f"{type(error).__name__}: {error}{place}"
+        return FvacError(f"{what} of {self.problem.name} failed: {cause}")

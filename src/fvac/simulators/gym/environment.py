@@ -134,7 +134,7 @@ class Environment(Problem):
         arguments = self.core.spec.kwargs if self.core.spec else None
         return *super().identity(), self.name, str(self.observation_space.shape), layers, arguments
 
-    def tabulate(self) -> Tabulation:
+    def tabulate(self, most_states: int | None = None) -> Tabulation:
         return self._tabulation
 
     @cached_property
