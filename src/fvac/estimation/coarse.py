@@ -17,8 +17,11 @@ _RISES = 20  # of a coordinate that never falls, to make it a clock
 _HORIZONS = 20  # that the paths must hold in all
 _NEGLIGIBLE = 0.15  # beside the largest term of a forecast; a smaller one is mostly noise
 _UPSTREAM = 0.4  # likewise, for a term that is far from noise
+_ALIGNED = 0.98  # a cosine
 _RIDGE = 0.1
 _MOST_FORECAST = 64  # coordinates
+
+Example = tuple[Any, float]  # an observation, and what it paid
 
 
 def length(observation: Any) -> int:
@@ -47,6 +50,10 @@ def plain_paths(engine: Engine, chains: dict[str, Any], steps: float) -> "Paths 
 class Paths:
     table: np.ndarray  # by step, chain and coordinate
 
+    @property
+    def size(self) -> int:
+        return self.table.shape[2]
+
     @cached_property
     def useful(self) -> np.ndarray:
         """The coordinates that are no clocks."""
@@ -74,20 +81,33 @@ class Paths:
 
     def axes(self) -> list[np.ndarray]:
         """The linear forms to search along: each coordinate, and their sum."""
-        return [*np.eye(len(self.useful))[self.useful], 1.0 * self.useful]
+        return [*np.eye(self.size)[self.useful], 1.0 * self.useful]
 
-    def toward(self, observations: Sequence[Any], weights: Sequence[float]) -> np.ndarray:
-        """The form that best tells these from the usual ones: Fisher's linear discriminant."""
-        rows = [np.resize(numbers(seen), len(self.useful)) for seen in observations]
-        middle = np.average(np.nan_to_num(rows, posinf=0, neginf=0), 0, np.sqrt(weights))
+    def directions(self, groups: Sequence[Sequence[Example]]) -> list[np.ndarray]:
+        """The forms that best tell each group from usual states, by Fisher's linear discriminant.
+
+        One serves for all, if the groups lie about equally far along it.
+        """
+        middles = self._standard(np.array(list(map(self._middle, groups))).reshape(-1, self.size))
         table = np.concatenate(self._standard(self.table))
         covariance = table.T @ table / len(table) + _RIDGE * np.eye(table.shape[1])
-        return self._form(np.linalg.solve(covariance, self._standard(middle)))
+        weights = np.linalg.solve(covariance, middles.T).T
+        reaches = middles @ weights.sum(axis=0)
+        if len(groups) > 1 and reaches.min() > reaches.max() / 2:
+            weights = weights.sum(axis=0, keepdims=True)
+        return [form for form in map(self._form, weights) if form.any()]
 
-    def cosine(self, form: np.ndarray, other: np.ndarray) -> float:
-        """Between two forms, with each coordinate in its standard deviations."""
-        form, other = form * self.spreads, other * self.spreads
-        return abs(form @ other) / (np.linalg.norm(form) * np.linalg.norm(other))
+    def _middle(self, examples: Sequence[Example]) -> np.ndarray:
+        """Their weights are flattened, since a few of them dwarf the rest."""
+        rows = np.array([np.resize(numbers(seen), self.size) for seen, _ in examples])
+        weights = np.sqrt([paid for _, paid in examples])
+        return np.average(np.nan_to_num(rows, posinf=0, neginf=0), 0, weights)
+
+    def aligned(self, form: np.ndarray, others: list[np.ndarray]) -> bool:
+        """Whether it is nearly one of them, with each coordinate in its standard deviations."""
+        forms = np.array([form, *others]) * self.spreads
+        forms /= np.linalg.norm(forms, axis=1, keepdims=True)
+        return bool((abs(forms[1:] @ forms[0]) >= _ALIGNED).any())
 
     def view(self, aim: np.ndarray) -> np.ndarray:
         """The gauge and the bins of a form's forecast, and the form's own bins."""
@@ -124,7 +144,7 @@ class Paths:
     def _form(self, weights: np.ndarray) -> np.ndarray:
         """From the weights of standard coordinates to a form whose largest weight is 1."""
         clear = abs(weights) > _NEGLIGIBLE * abs(weights).max(initial=1e-9)
-        form = np.zeros(len(self.useful))
+        form = np.zeros(self.size)
         form[self.useful] = weights * clear / self.spreads[self.useful]
         return form / (abs(form).max() or 1)
 

@@ -8,7 +8,7 @@ and then turned toward the states that paid most.
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,7 +25,7 @@ _MOST_ON_A_GRID = 2  # coordinates, if any is real
 _PATIENCE = 20_000  # the steps without progress after which cells are given up
 _PURE = 0.25  # the share of paying steps, in the cells that pay, below which cells hide something
 _PAYING = 0.01  # the share of the quantity that makes a view worth refining
-_MOST_TURNS, _ALIGNED = 3, 0.98  # the latter is a cosine
+_MOST_TURNS = 4
 
 Cell = Callable[[Any], Any]
 Sampler = Callable[[int], Paths | None]
@@ -111,24 +111,26 @@ class Coarsening:
         return Projection([self.paths.view(aim)[:2] for aim in self.aims])
 
     def _refined_views(self, known: Knowledge, model: Model) -> Cell | None:
-        """The views that pay get a second axis. The others go on searching, unless they are
-        upstream of one of those, whose forecast then watches them.
+        """The views that pay get a second axis, or are turned if they have one.
+
+        The others go on searching, unless they are upstream of those, whose forecasts watch them.
         """
-        paths, owners = self.paths, [key[0] for key in known.cells.keys]  # type: ignore[index]
-        assert paths is not None
+        paths, cell = cast(Paths, self.paths), cast(Projection, known.cells.cell)
+        owners = [cell(seen)[0] for seen in known.cells.observations]
         by_cell = (model.shares * abs(model.x))[FIRST_CELL:]
         paid = np.bincount(owners[: len(by_cell)], by_cell, len(self.aims))
         paying = np.flatnonzero(paid >= _PAYING * paid.sum()).tolist()
         refined = [self.aims[view] for view in paying]
-        if self.stage is Stage.REFINED:
+        if self.stage is Stage.VIEWS:
+            self.stage = Stage.REFINED
+        else:
             self.turns, self.found_at = self.turns + 1, 2 * self.found_at
             self.stage = Stage.REFINED if self.turns < _MOST_TURNS else Stage.LAST
-            turned = [self._turned(known, view) for view in paying]
-            if np.array_equal(turned, refined):
+            groups = [[one for one in known.examples if cell(one[0])[0] == at] for at in paying]
+            turned = paths.directions(list(filter(None, groups)))
+            if not turned or all(paths.aligned(aim, turned) for aim in refined):
                 return None
-            refined = [aim for at, aim in enumerate(turned) if not self._among(aim, turned[:at])]
-        else:
-            self.stage = Stage.REFINED
+            refined = turned
         others = [
             aim
             for view, aim in enumerate(self.aims)
@@ -137,19 +139,6 @@ class Coarsening:
         self.aims = refined + others
         flat = [paths.view(aim) * [[1], [1], [0]] for aim in others]
         return Projection([*map(paths.view, refined), *flat])
-
-    def _turned(self, known: Knowledge, view: int) -> np.ndarray:
-        """The direction of the view's own paying states, as in the cross-entropy method."""
-        cell: Any = known.cells.cell
-        own = [(seen, paid) for seen, paid in known.examples if cell(seen)[0] == view]
-        if self.paths is None or not own:
-            return self.aims[view]
-        aim = self.paths.toward(*zip(*own, strict=True))
-        return self.aims[view] if self._among(aim, [self.aims[view]]) else aim
-
-    def _among(self, aim: np.ndarray, others: list[np.ndarray]) -> bool:
-        assert self.paths is not None
-        return any(self.paths.cosine(aim, other) >= _ALIGNED for other in others)
 
 
 def _hides(known: Knowledge, model: Model) -> bool:

@@ -89,7 +89,7 @@ def pool(rounds: list[Round]) -> Pooled:
 
 
 def _pool(rounds: list[Round], correct: bool) -> Pooled:
-    table = np.array([one.totals for one in rounds])
+    table = np.array([one.totals for one in rounds], rounds[0].totals.dtype)
     below = table["y"].sum() or math.nan
     above = table["x"] + correct * table["drift"]
     value, scale = float(above.sum() / below), float(table["size"].sum() / below)

@@ -108,7 +108,8 @@ def _closed_sets(edges: np.ndarray, visits: np.ndarray) -> tuple[np.ndarray, np.
     The model gives each such node one step to the restart, so that it has one long run.
     """
     source, target, size = edges["source"], edges["target"], len(visits)
-    graph = csr_array((edges["count"], (source, target)), shape=(size, size))
+    rows = edges["count"].copy(), target.copy(), source.searchsorted(np.arange(size + 1))
+    graph = csr_array(rows, shape=(size, size))  # the edges are in order of source
     _, labels = connected_components(graph, connection="strong")
     order = np.argsort(visits, kind="stable")
     least = order[np.unique(labels[order], return_index=True)[1]]

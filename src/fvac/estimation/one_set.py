@@ -1,7 +1,7 @@
 """The paper's estimator, with its single absorption set, for comparison."""
 
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,12 @@ from fvac.particles.one_set import OneSet, Renewal, frequent_cells
 _REPETITIONS = 16
 _THRESHOLD = 0.05  # α
 _FIRST_ROUND = 10**5
+
+
+class _Order(NamedTuple):
+    job: Job
+    steps: int
+    seed: tuple[int, ...]
 
 
 class OneSetRun:
@@ -31,7 +37,9 @@ class OneSetRun:
         if size < max(self.steps, 20 * _REPETITIONS):
             return False
         seeds = [(self.seed, len(self.rounds), index) for index in range(_REPETITIONS)]
-        results = list(spread(partial(_repeat, self.job, int(size / _REPETITIONS)), seeds))
+        orders = [_Order(self.job, int(size / _REPETITIONS), seed) for seed in seeds]
+        self.job.threads_help = self.job.problem.compiled
+        results = list(spread(_repeat, orders))
         totals = np.array([(rate, 1, abs(rate), 0) for rate, _ in results], TOTAL)
         self.rounds = [replace(past, pilot=True) for past in self.rounds]
         self.rounds.append(Round(self.steps, sum(steps for _, steps in results), totals))
@@ -39,8 +47,9 @@ class OneSetRun:
         return True
 
 
-def _repeat(job: Job, steps: int, seed: tuple[int, ...]) -> tuple[float, int]:
+def _repeat(order: _Order) -> tuple[float, int]:
     """A twentieth of the steps picks the set, a fifth times its cycles; particles get the rest."""
+    job, steps, seed = order
     engine = job.new_engine(seed)
     system, renewal = OneSet(engine, max(2, round(steps**0.5)), steps), Renewal()
 

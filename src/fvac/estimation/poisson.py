@@ -45,10 +45,8 @@ def _is_small(moves: csr_array) -> bool:
 
 def _ending_at(moves: csr_array, node: int) -> LeakyChain:
     ending = moves.indices == node
-    kept = csr_array((moves.data * ~ending, moves.indices, moves.indptr), moves.shape, copy=True)
-    kept.eliminate_zeros()
     leaks = np.bincount(_rows(moves), moves.data * ending)
-    return LeakyChain(kept.indptr, kept.indices, kept.data, leaks)
+    return LeakyChain(moves.indptr, moves.indices, moves.data * ~ending, leaks)
 
 
 def _leaving(moves: csr_array) -> np.ndarray:

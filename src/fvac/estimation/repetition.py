@@ -31,6 +31,7 @@ class Job:
     policy: Any
     cell: Callable[[Any], Any] | None
     cancelled: Event = field(default_factory=Event)
+    threads_help: bool = field(default=False, init=False)  # by the last repetition in this process
     _idle: list[tuple[Engine, list[int]]] = field(default_factory=list, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -52,7 +53,9 @@ class Job:
             engine, numbers = self.new_engine(0), []
         engine.cells.limit = np.inf
         numbers += map(engine.cells.number, observations[len(numbers) :])
+        steps, python_steps = engine.steps, engine.python_steps
         yield engine, np.array(numbers, int)
+        self.threads_help = 10 * (engine.python_steps - python_steps) < engine.steps - steps
         if engine.compiled:
             self._idle.append((engine, numbers))
 

@@ -18,24 +18,25 @@ _PATIENCE = 1.0  # the seconds of Python simulation after which processes are wo
 class Spreader(ExitStack):
     """A `map` over the user's executor, or else over this machine's cores.
 
-    A compiled simulator runs in threads. Any other runs here until processes are ready for it.
+    Steps that seldom need Python run in threads. Others run here until processes are ready.
     """
 
     def __init__(self, job: Job, workers: int | None, executor: Executor | None) -> None:
         super().__init__()
         self.job, self.executor, self.cores = job, executor, core_count(workers)
+        self.threads: Executor | None = None
         self.pool: Executor | None = None
         self.warming: list[Future[Any]] = []
-        self.busy = 0.0
+        self.busy, self.called = 0.0, False
 
     def __call__(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
         if self.executor is not None:
             return _remotely(self.executor, function, tasks)
         if self.cores == 1 or len(tasks) == 1:
             return self._here(function, tasks)
-        if self.job.problem.compiled:
-            self.pool = self.pool or self.enter_context(ThreadPoolExecutor(self.cores))
-            return list(self.pool.map(function, tasks))
+        if tasks[0].job.threads_help:
+            self.threads = self.threads or self.enter_context(ThreadPoolExecutor(self.cores))
+            return list(self.threads.map(function, tasks))
         results: list[Any] = []
         while len(results) < len(tasks) and not self._processes_ready():
             results += self._here(function, tasks[len(results) :][:1])
@@ -49,7 +50,8 @@ class Spreader(ExitStack):
     def _here(self, function: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:
         began = perf_counter()
         results = list(map(function, tasks))
-        self.busy += perf_counter() - began
+        self.busy += (perf_counter() - began) * self.called  # the first call may be compiling
+        self.called = True
         return results
 
     def _processes_ready(self) -> bool:

@@ -132,6 +132,11 @@ class Engine:
         return int(self.machine.steps[0])
 
     @property
+    def python_steps(self) -> int:
+        """Those in which Python had a part, and so held the interpreter's lock."""
+        return self._half.labelled if self.compiled else self.steps
+
+    @property
     def slots(self) -> np.ndarray:
         return self.machine.slots
 

@@ -89,7 +89,7 @@ def advance(machine: Machine, batch: np.ndarray) -> None:
             machine.pending[waiting] = slot
             waiting += 1
     if waiting:
-        call_python(machine.on_pending, 0, waiting)
+        call_python(machine.on_pending, waiting, news)
         for index in range(waiting * news):
             remember(machine.memo, keys, slots, choices, machine.pending[index])
     for slot in batch:

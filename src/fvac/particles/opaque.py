@@ -41,13 +41,13 @@ class OpaqueSlots:
         self._words = machine.slots.view(np.int64).data
         self._rows = machine.choices.reshape(-1).view(np.uint8).data
 
-    def step(self, first: int, last: int) -> None:
+    def step(self, count: int, _: int) -> None:
         engine, backend, latest = self.engine, self.backend, self.latest
         event, cells, audit = engine.event, engine.cells, engine.audit
         plain, ruled = cells.cell is None, engine.ruled
         audit = audit if audit is not None and self._steps[0] >= audit.earliest else None
         unknown: list[tuple[int, Any, Any]] = []
-        for slot in self._pending[first:last]:
+        for slot in self._pending[:count]:
             action = self._words[slot * _WORDS]
             if action == RESET:
                 step, depth = self._reset(slot), 0

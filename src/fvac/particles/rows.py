@@ -13,7 +13,7 @@ class RowSlots:
     """Gives the slots that a driver asks about their cell, event and choices."""
 
     def __init__(self, engine: "Engine") -> None:
-        self.engine = engine
+        self.engine, self.labelled = engine, 0
 
     def connect(self) -> None:
         """Take views of the engine's arrays, which are far quicker to index than they are."""
@@ -22,14 +22,17 @@ class RowSlots:
         self._cells, self._events = machine.slots["cell"].data, machine.slots["event"].data
         self.observations = self.engine.backend.reader(machine.rows)
 
-    def step(self, first: int, last: int) -> None:
+    def step(self, count: int, any_unlabelled: int) -> None:
         engine, cells, events = self.engine, self._cells, self._events
-        batch: Any = self._pending[first:last]
+        batch: Any = self._pending[:count]
+        self.labelled += count
         observations, event, number = self.observations(batch), engine.event, engine.cells.number
-        for slot, observation in zip(batch, observations, strict=True):
-            if cells[slot] == UNLABELLED:
-                cells[slot] = number(observation)
-            if event is not None:
+        if any_unlabelled:
+            for slot, observation in zip(batch, observations, strict=True):
+                if cells[slot] == UNLABELLED:
+                    cells[slot] = number(observation)
+        if event is not None:
+            for slot, observation in zip(batch, observations, strict=True):
                 flag = event(observation)
                 events[slot] = flag if type(flag) is bool else truth(flag, observation)
         if engine.ruled:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from fvac.simulators.tabulation import Tabulation
 
 COMPILED = "compiled rows"  # the copy method of compiled simulators
+_FLAGS = np.bool_, int, np.integer, type(None)
 DISCOUNT = 0.99
 RESET = -1  # the action that starts a new episode
 
@@ -59,7 +59,7 @@ def outcome(
 
 def truth(flag: Any, observation: Any) -> bool:
     """What an event gave, as a boolean. Text or a list would pass for True whatever it held."""
-    if flag is None or isinstance(flag, Integral) or (np.size(flag) == 1 and flag in (0, 1)):
+    if isinstance(flag, _FLAGS) or (np.size(flag) == 1 and flag in (0, 1)):
         return bool(flag)
     raise FvacError(f"The event must give True or False, but gave {flag!r} for {observation!r}.")
 
