@@ -1,4 +1,5 @@
 PYTHON ?= python3
+EXTRAS ?= bench
 BIN := .venv/bin
 
 .PHONY: demo test bench
@@ -13,7 +14,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --dist loadfile
 
 bench: .venv/installed
-	$(BIN)/pip install -q -e ".[bench]"
+	$(BIN)/pip install -q -e ".[$(EXTRAS)]"
 	$(BIN)/python benchmarks/all.py
 
 $(BIN)/python:

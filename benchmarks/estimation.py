@@ -1,15 +1,14 @@
-"""The estimator's figures: python benchmarks/estimation.py steps|coverage|published|speed|memory
+"""The estimator's figures: python benchmarks/estimation.py steps|coverage|large|published|memory
 
 A number after the name sets how many seeds to use, from 1000 up.
 """
 
 import resource
 import sys
-import time
 from functools import partial
 
-import numba
 import numpy as np
+from large_models import models
 
 import fvac
 
@@ -89,59 +88,26 @@ def coverage(seeds=200, *names):
         print(f"{name:<16}{';  '.join(texts)}", flush=True)
 
 
+def large(seeds=30, *names):
+    """Runs that stop at an error of 10%, or else at 3e7 steps, on models too large to list."""
+    for name, (problem, exact) in models().items():
+        if name in names or not names:
+            quantity = "hitting" if name == "claims" else None
+            results = runs(problem, seeds, steps=3e7, rel_error=0.1, quantity=quantity)
+            held = [result.low <= exact <= result.high for result in results if result.reliable]
+            errors = np.array([result.value for result in results]) / exact - 1
+            print(
+                f"{name:<16}{exact:.1e}  {np.median([result.steps for result in results]):.2g} "
+                f"steps, error {np.sqrt(np.mean(errors**2)):.0%}, held {sum(held)}/{len(held)}",
+                flush=True,
+            )
+
+
 def published():
     """The two values in the test suite of the FIG simulator."""
     for capacity, value in ((8, 6.23e-5), (10, 7.25e-6)):
         queues = fvac.problem("tandem", arrival=3, services=(2, 6), capacities=[capacity] * 2)
         print(f"published {value}: {fvac.estimate(queues, seed=FIRST_SEED, rel_error=0.001)}")
-
-
-@numba.njit
-def own_step(jobs, action, rng):
-    rate = 0.5 + (jobs > 0)
-    after = min(jobs + 1, 40) if rng.random() < 0.5 / rate else jobs - 1
-    return fvac.outcome(after, duration=rng.exponential(1 / rate))
-
-
-def bare_loop(problem):
-    step = problem.step
-
-    @numba.njit
-    def loop(state, rng, count, *extra):
-        total = 0.0
-        for _ in range(count):
-            result = step(state, 0, rng, *extra)
-            state, total = result.state, total + result.duration + result.reward
-        return total
-
-    return lambda count: loop(problem.start, np.random.default_rng(0), count, *problem.extra)
-
-
-def nanoseconds(job, count, clock=time.process_time):
-    """For each step, the best of three."""
-    job(1000)
-    times = []
-    for _ in range(3):
-        began = clock()
-        job(count)
-        times.append(clock() - began)
-    return 1e9 * min(times) / count
-
-
-def speed():
-    own = fvac.Simulator(0, own_step, event=lambda jobs: jobs == 40, name="own step")
-    for problem in (own, fvac.problem("mm1k"), fvac.problem("tandem")):
-        bare, alone = nanoseconds(bare_loop(problem), 10**7), partial(fvac.estimate, problem)
-        costs = [nanoseconds(partial(alone, workers=1), count) for count in (10**6, 10**7, 10**8)]
-        ratios = ", ".join(f"{cost:.0f} ns ({cost / bare:.1f}x)" for cost in costs)
-        everywhere = nanoseconds(alone, 10**8, time.perf_counter)
-        print(
-            f"{problem.name:<9} bare {bare:.0f} ns; 1e6, 1e7 and 1e8 steps: {ratios}; "
-            f"on all cores {everywhere:.0f} ns",
-            flush=True,
-        )
-    plain = partial(fvac.estimate, own.interpreted(), workers=1)
-    print(f"plain Python: {nanoseconds(plain, 10**6):.0f} ns")
 
 
 def memory():
@@ -155,5 +121,5 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (steps, coverage, published, speed, memory)}
+    parts = {part.__name__: part for part in (steps, coverage, large, published, memory)}
     parts[sys.argv[1]](*map(int, sys.argv[2:3]), *sys.argv[3:])

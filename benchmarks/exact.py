@@ -1,6 +1,7 @@
 """Exact solving against QuantEcon and pymdptoolbox: python benchmarks/exact.py
 
-Each gets the same table, ready made in its own form. The peers' policies are scored exactly.
+Each gets the same table, ready made in its own form. The peers' policies are scored exactly,
+and one that is 1e-6 short of the optimum, relatively, has failed.
 QuantEcon has no average objective, so all three are timed on the discounted one, and
 pymdptoolbox's relative value iteration is also tried on the average one.
 """
@@ -11,6 +12,7 @@ import warnings
 import mdptoolbox.mdp
 import numpy as np
 import quantecon
+import ratios
 from scipy.sparse import csr_matrix
 
 import fvac
@@ -62,19 +64,19 @@ def solvers(model, objective):
 
 def main():
     warnings.simplefilter("ignore")
-    print(f"{'problem':<21}{'objective':<12}{'solver':<15}{'seconds':<10}{'ratio':<8}shortfall")
+    peers = "QuantEcon PI", "QuantEcon MPI", "pymdptoolbox"
+    ratios.heading("Exact solving: the time to find the optimal policy", peers, "time")
     for name, parameters in PROBLEMS.items():
         model = fvac.problem(name.split()[0], **parameters).tabulate().model
         for objective in ("discounted", "average"):
-            best, ours = optimize(model, objective, DISCOUNT).value, None
+            best, costs = optimize(model, objective, DISCOUNT).value, {}
             for solver, solve in solvers(model, objective):
                 actions, seconds = timed(solve)
-                policy, ours = np.eye(model.rewards.shape[1])[actions], ours or seconds
-                short = (best - evaluate(model, policy, objective, DISCOUNT).value) / abs(best)
-                print(
-                    f"{name:<21}{objective:<12}{solver:<15}{seconds:<10.2g}"
-                    f"{seconds / ours:<8.1f}{short:.1g}"
-                )
+                policy = np.eye(model.rewards.shape[1])[actions]
+                short = best - evaluate(model, policy, objective, DISCOUNT).value
+                optimal = short <= 1e-6 * abs(best)
+                costs[solver] = ratios.Cost(None, seconds) if optimal else ratios.FAILED
+            ratios.row(f"{name}, {objective}", costs["fvac"], map(costs.get, peers))
 
 
 if __name__ == "__main__":

@@ -32,6 +32,13 @@ def timers(state, action, rng):
 
 
 @numba.njit
+def claims(state, action, rng):
+    """The total of 200 claims, with their count."""
+    count, total = state
+    return fvac.outcome((count + 1, total + rng.exponential(1.0)), done=count == 199)
+
+
+@numba.njit
 def oscillator(state, action, rng):
     speed = MEMORY * state[1] - 0.1 * state[0] + rng.standard_normal()
     return fvac.outcome((state[0] + 0.1 * speed, speed))
@@ -79,6 +86,7 @@ def models():
             model((0.0, 0.0), oscillator, lambda state: state[0] > swing),
             stats.norm.sf(5.5),
         ),
+        "claims": (model((0, 0.0), claims, lambda state: state[1] > 285), stats.gamma.sf(285, 200)),
         "one of 8": (model(np.zeros(8), autoregressions, lambda x: x[3] > 5.5), stats.norm.sf(5.5)),
         "weighted 8": (
             model(np.zeros(8), autoregressions, lambda x: x @ WEIGHTS > loss),

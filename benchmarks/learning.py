@@ -1,11 +1,12 @@
 """The simulator steps that the default learner and its peers need, with each policy scored exactly.
 
-    python benchmarks/learning.py [size] [built-in] [fresh] [ablation] [endless] [--seeds 30]
+python benchmarks/learning.py [size] [built-in] [fresh] [other] [ablation] [endless] [--seeds 30]
 
 A run is *solved* from the first check at which its policy is within 10% of the optimum, if it is so
 at every check up to 3 times as many steps. Checks come after each iteration. A peer's figure is
-that of its best setting on that problem. "Over" means that most runs were given up: MBIE-EB's at
-3 times Go-Explore's steps, the others at their problem's limit.
+that of its best setting on that problem. The time is the processor's, up to that check and without
+the scoring. A dash means that most runs were given up: MBIE-EB's at 3 times Go-Explore's steps, the
+paper's methods at 1e6 steps or more, and the others at their problem's limit.
 """
 
 import argparse
@@ -16,11 +17,14 @@ from functools import partial
 
 import numpy as np
 from learning_ablations import ABLATIONS
+from other_problems import problems
 from peers import MBIEEB, GoExplore
+from ratios import FAILED, Cost, heading, row, show
 
 import fvac
 from fvac.exact import evaluate
 from fvac.learning.default.learner import TabularLearner
+from fvac.learning.paper.methods import FlemingViotActorCritic, TemporalDifferenceActorCritic
 from fvac.learning.train import new_task
 
 # The best of MBIE-EB, PSRL and Go-Explore with planning, in earlier and separate implementations.
@@ -41,7 +45,7 @@ class Case:
         self.problem, self.limit = fvac.problem(name, **parameters), limit
         scorer = fvac.problem(name, **{**parameters, **scored}) if scored else self.problem
         self.table, self.optimum = scorer.tabulate(), fvac.solve(scorer).value
-        self.label = " ".join([name, *(f"{value:g}" for value in parameters.values())])
+        self.label = " ".join([self.problem.name, *(f"{value:g}" for value in parameters.values())])
         self._last = None, False
 
     def solves(self, policy):
@@ -51,33 +55,43 @@ class Case:
             self._last = actions, value >= self.optimum - 0.1 * abs(self.optimum)
         return self._last[1]
 
-    def steps_to_solve(self, method, seed, limit):
-        task, since = new_task(self.problem, 4 * limit, seed), math.inf
+    def cost(self, method, limit, seed):
+        began = time.process_time()
+        task, solved, seconds = new_task(self.problem, 4 * limit, seed), FAILED, 0.0
         learner = method(task)
-        while task.engine.steps < (3 * since if since < math.inf else limit):
+        while task.engine.steps < (limit if solved == FAILED else 3 * solved.steps):
             if learner.iterate() is None:
-                return math.inf
-            since = min(since, task.engine.steps) if self.solves(learner.policy()) else math.inf
-        return since
+                return FAILED
+            seconds += time.process_time() - began
+            good = self.solves(learner.policy())
+            solved = min(solved, Cost(task.engine.steps, seconds)) if good else FAILED
+            began = time.process_time()
+        return solved
 
-    def median(self, method, seeds, limit=math.inf):
-        """Infinite, without more runs, once over half of the runs are unsolved."""
-        steps = []
-        for seed in seeds:
-            steps.append(self.steps_to_solve(method, seed, min(limit, self.limit)))
-            if 2 * steps.count(math.inf) > len(seeds):
-                return math.inf
-        return float(np.median(steps))
+    def median(self, method, seeds, limit=None):
+        self.cost(method, 100, 0)  # so that nothing is left to compile
+        return median_cost(partial(self.cost, method, int(limit or self.limit)), seeds)
 
     def best_median(self, peer, seeds, limit):
         """Each setting needs to be followed only as far as the best before it."""
-        best = math.inf
+        best = FAILED
         for setting in peer.SETTINGS:
-            best = min(best, self.median(partial(peer, **setting), seeds, min(limit, best)))
+            most = min(self.limit, limit, best.steps)
+            best = min(best, self.median(partial(peer, **setting), seeds, most))
         return best
 
     def solved_within(self, steps, seeds):
         return sum(self.solves(fvac.train(self.problem, steps, seed).policy) for seed in seeds)
+
+
+def median_cost(cost, seeds):
+    """Failed, without more runs, once over half of the runs have."""
+    costs = []
+    for seed in seeds:
+        costs.append(cost(seed))
+        if 2 * costs.count(FAILED) > len(seeds):
+            return FAILED
+    return Cost(*np.median(costs, axis=0))
 
 
 def built_in_cases():
@@ -104,43 +118,44 @@ def fresh_cases():
     ]
 
 
-def against_peers(cases, seeds):
-    header = "fvac", "MBIE-EB", "Go-Explore", "reference", "ratio", "solved at 4x"
-    show("", header)
-    ratios = []
+def against_peers(cases, seeds, papers=()):
+    names = "Go-Explore", "MBIE-EB", *("Algorithm 1", "TDAC")[: len(papers)]
+    heading(f"Learning: the median cost of a solved policy, over {len(seeds)} seeds", names)
+    gains, solved = [], []
     for case in cases:
         ours, reference = case.median(TabularLearner, seeds), REFERENCE.get(case.label, math.nan)
-        go_explore = case.best_median(GoExplore, seeds, case.limit)
-        peers = case.best_median(MBIEEB, seeds, 3 * go_explore), go_explore
-        best = min(*peers, case.limit)
-        ratios.append((best / ours, reference / ours))
-        solved = case.solved_within(int(4 * np.nanmin([best, reference])), seeds)
-        show(case.label, (ours, *peers, reference, f"{best / ours:.1f}", f"{solved}/{len(seeds)}"))
-    own, earlier = np.exp(np.log(ratios).mean(axis=0))
-    show("Geometric mean of the ratios", ("", "", "", f"{earlier:.1f}", f"{own:.1f}"))
-    print()
+        peers = [case.best_median(GoExplore, seeds, case.limit)]
+        peers.append(case.best_median(MBIEEB, seeds, 3 * peers[0].steps))
+        peers += [case.median(method, seeds, max(case.limit, 1e6)) for method in papers]
+        row(case.label, ours, peers)
+        best = min(min(peers).steps, case.limit)
+        gains.append((best / ours.steps, reference / ours.steps))
+        solved.append(case.solved_within(int(4 * np.nanmin([best, reference])), seeds))
+    own, earlier = np.exp(np.log(gains).mean(axis=0))
+    print(f"The best peer's steps over fvac's, as a geometric mean: {own:.1f}")
+    if not math.isnan(earlier):
+        print(f"The reference's steps over fvac's: {earlier:.1f}")
+    print(f"Seeds that fvac solves in 4 times the best peer's steps: {solved}")
 
 
 def ablation(seeds):
-    show("", ("fvac", *ABLATIONS))
+    heading("With one part removed", ABLATIONS)
     for case in built_in_cases():
-        methods = TabularLearner, *ABLATIONS.values()
-        show(case.label, [case.median(method, seeds) for method in methods])
-    print()
+        costs = [case.median(method, seeds) for method in ABLATIONS.values()]
+        row(case.label, case.median(TabularLearner, seeds), costs)
 
 
 def endless(seeds):
-    show("", ("bounded", "room for 1e6"))
+    heading("With queues that may grow", ["room for 1e6"])
     for name, truncation in (("speed-queue", 160), ("routing", 40)):
         limit, scored = 8 * REFERENCE[name], {"room": truncation}
-        cases = Case(name, limit), Case(name, limit, scored, room=10**6)
-        show(name, [case.median(TabularLearner, seeds) for case in cases])
-    print()
+        larger = Case(name, limit, scored, room=10**6).median(TabularLearner, seeds)
+        row(name, Case(name, limit).median(TabularLearner, seeds), [larger])
 
 
 def size(seeds):
     """The peak memory is the whole process's, so this part comes first."""
-    show("", ("steps", "solved", "most seconds", "peak MB"))
+    show("", "steps", "solved", "most seconds", "peak MB")
     for side, steps, chosen in ((60, 120_000, seeds), (200, 1_500_000, seeds[:3])):
         solved, seconds = 0, []
         for seed in chosen:
@@ -151,20 +166,16 @@ def size(seeds):
             seconds.append(time.process_time() - began)
             solved += case.solves(policy)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-        show(f"maze {side}x{side}", (steps, f"{solved}/{len(chosen)}", f"{max(seconds):.1f}", peak))
-    print()
+        share = f"{solved}/{len(chosen)}"
+        show(f"maze {side}x{side}", f"{steps:,}", share, f"{max(seconds):.1f}", f"{peak:.0f}")
 
 
-def show(label, cells):
-    words = {"inf": "over", "nan": "-"}
-    texts = (cell if isinstance(cell, str) else f"{cell:,.0f}" for cell in cells)
-    print(f"{label:40}" + "".join(f"{words.get(text, text):>14}" for text in texts), flush=True)
-
-
+PAPERS = FlemingViotActorCritic, TemporalDifferenceActorCritic
 PARTS = {
     "size": size,
-    "built-in": lambda seeds: against_peers(built_in_cases(), seeds),
+    "built-in": lambda seeds: against_peers(built_in_cases(), seeds, PAPERS),
     "fresh": lambda seeds: against_peers(fresh_cases(), seeds),
+    "other": lambda seeds: against_peers([Case(each, 2_000_000) for each in problems()], seeds),
     "ablation": ablation,
     "endless": endless,
 }

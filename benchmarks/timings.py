@@ -1,46 +1,32 @@
-"""Seconds for each function and command, as the input grows: python benchmarks/timings.py"""
+"""Seconds for the other functions and for each command: python benchmarks/timings.py"""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir
 from pathlib import Path
 
-import gymnasium
-import numba
 import numpy as np
+from ratios import show
 
 import fvac
 
+MODELS = f"""
+import sys
 
-def step(jobs, action, rng):
-    arrives = rng.random() < 0.35 - 0.1 * action
-    after = min(jobs + 1, 25) if arrives else max(jobs - 1, 0)
-    return fvac.outcome(after, reward=-action - 1e7 * (after == 25))
+import numba
 
+import fvac
 
-@numba.njit
-def compiled_loop(step, steps, rng):
-    state = 0
-    for _ in range(steps):
-        state = step(state, int(2 * rng.random()), rng).state
-    return state
+sys.path.append({str(Path(__file__).resolve().parent)!r})
+from engine import queue
 
-
-def environment_loop(steps):
-    environment = gymnasium.make("FrozenLake8x8-v1")
-    environment.reset(seed=0)
-    for action in np.random.default_rng(0).integers(4, size=steps).tolist():
-        if any(environment.step(action)[2:4]):
-            environment.reset()
-
-
-def ring(states):
-    """A table whose steps go up or down a line of states."""
-    places = np.arange(states)
-    up, down = np.eye(states)[np.minimum(places + 1, states - 1)], np.eye(states)[places // 2]
-    return fvac.TabularMDP([0.6 * up + 0.4 * down, 0.3 * up + 0.7 * down], places == states - 1)
+compiled, plain = fvac.Simulator(0, numba.njit(queue), 2), fvac.Simulator(0, queue, 2)
+"""
+KINDS = {"models.py:compiled": 1e6, "100.csv": 1e6, "models.py:plain": 1e4, "FrozenLake8x8-v1": 3e3}
+SCALES = 1, 10, 100
 
 
 def seconds(job, *arguments, **options):
@@ -49,86 +35,67 @@ def seconds(job, *arguments, **options):
     return time.perf_counter() - began
 
 
-def time_sampling():
-    compiled, table, rng = numba.njit(step), ring(40), np.random.default_rng(0)
-    kinds = {
-        "compiled": (
-            fvac.Simulator(0, compiled, 2),
-            lambda n: compiled_loop(compiled, n, rng),
-            1e5,
-        ),
-        "tabular": (table, None, 1e5),
-        "Python": (fvac.Simulator(0, step, 2), lambda n: compiled_loop.py_func(step, n, rng), 1e4),
-        "Gymnasium": ("FrozenLake8x8-v1", environment_loop, 3e3),
-    }
-    print("µs a step on one core, at 1, 10 and 100 times the smallest budget")
-    for kind, (problem, bare, least) in kinds.items():
-        jobs = {
-            "bare loop": bare,
-            "train": lambda n, p=problem: fvac.train(p, n, seed=1000),
-            "estimate": lambda n, p=problem: fvac.estimate(p, n, seed=1000, workers=1),
-            "evaluate": lambda n, p=problem: fvac.evaluate(p, "uniform", n, seed=1000, workers=1),
-        }
-        for name, job in jobs.items():
-            if job is not None:
-                job(int(least))
-                sizes = [int(least * factor) for factor in (1, 10, 100)]
-                costs = "".join(f"{1e6 * seconds(job, size) / size:>9.3g}" for size in sizes)
-                print(f"{kind:<11}{name:<11}{least:<7.0e}{costs}")
-        print(f"{kind:<11}check, in all: {1e3 * seconds(fvac.check, problem):.3g} ms")
+def write_table(states):
+    """A queue with two speeds, in 4 rows for each state."""
+    rows = [
+        f"{jobs},{fast},{after},{chance:.2f},{-fast - 1e6 * (after == 30)}"
+        for jobs in range(states)
+        for fast, up in enumerate((0.35, 0.2))
+        for after, chance in ((min(jobs + 1, states - 1), up), (max(jobs - 1, 0), 1 - up))
+    ]
+    Path(f"{states}.csv").write_text("\n".join(["state,action,next,probability,reward", *rows]))
 
 
-def time_tables(folder):
-    print("\nms for mazes of 400, 4,096 and 40,000 cells")
-    rows, path = {}, Path(folder, "policy.npz")
-    for side in (5, 20, 64, 200):
+def time_functions():
+    rows = {}
+    for side in (10, 20, 64, 200):  # the first warms up
         maze = fvac.problem("maze-random", rows=side, columns=side, seed=1000)
-        times = {"tabulate": seconds(maze.tabulate), "solve": seconds(fvac.solve, maze)}
+        write_table(side**2)
         policy = fvac.solve(maze).policy
-        times["predict all"] = seconds(policy.predict, np.arange(side**2))
-        times |= {
-            "save": seconds(policy.save, path),
-            "load_policy": seconds(fvac.load_policy, path),
+        times = {
+            "problem, from a CSV file": seconds(fvac.problem, f"{side**2}.csv"),
+            "solve, a maze": seconds(fvac.solve, maze),
+            "predict, on every state": seconds(policy.predict, np.arange(side**2)),
+            "save": seconds(policy.save, "policy.npz"),
+            "load_policy": seconds(fvac.load_policy, "policy.npz"),
         }
         for name, taken in times.items():
-            rows.setdefault(name, []).append(f"{1e3 * taken:>9.3g}")
+            rows.setdefault(name, []).append(f"{1e3 * taken:,.1f}")
+    print()
+    show("Milliseconds, by states", "400", "4,096", "40,000")
     for name, cells in rows.items():
-        print(f"{name:<13}{''.join(cells[1:])}")
+        show(name, *cells[1:])
 
 
-def time_commands(folder):
-    def run(command, **variables):
-        words = [sys.executable, "-m", "fvac", *command.split()]
-        options = {"cwd": folder, "env": os.environ | variables, "capture_output": True}
-        return seconds(subprocess.run, words, check=True, **options)
-
-    print("\nseconds for a command in a new process")
-    for command in ("train maze-6x8", "estimate mm1k"):
-        empty = tempfile.mkdtemp(dir=folder)
-        print(f"{run(command, NUMBA_CACHE_DIR=empty):>6.2f}  {command}, with nothing cached")
-    for command in (
-        "--help",
-        "problems",
-        "train maze-6x8",
-        "train maze-6x8 --method paper",
-        "train FrozenLake-v1 --steps 2e4 --out run{}",
-        "estimate mm1k",
-        "solve routing",
-        "check Taxi-v4",
-        "evaluate maze-6x8 uniform",
-        "compare maze-6x8 --steps 2e4",
-        "report run0",
-        "reproduce --out paper{}",
-    ):
-        print(f"{min(run(command.format(n)) for n in range(2)):>6.2f}  {command.format('')}")
+def run(command, **variables):
+    words = [sys.executable, "-m", "fvac", *command.split()]
+    options = {"env": os.environ | variables, "capture_output": True, "check": True}
+    return f"{seconds(subprocess.run, words, **options):.1f}"
 
 
-def main():
-    time_sampling()
-    with tempfile.TemporaryDirectory() as folder:
-        time_tables(folder)
-        time_commands(folder)
+def time_commands():
+    print()
+    show("Seconds, in a new process", "nothing cached", "cached")
+    for command in ("train maze-6x8", "estimate mm1k", "solve routing"):
+        cache = tempfile.mkdtemp(dir=".")
+        show(command, *(run(command, NUMBA_CACHE_DIR=cache) for _ in range(2)))
+    others = "--help", "problems", "train maze-6x8 --method paper", "reproduce --out paper{}"
+    for command in (*others, *(f"check {kind}" for kind in KINDS)):
+        show(command.format(""), "", [run(command.format(turn)) for turn in range(2)][1])
+    print()
+    show("Seconds, by size", "1x", "10x", "100x")
+    for kind, least in KINDS.items():
+        for command in (f"train {kind}", f"estimate {kind}", f"evaluate {kind} uniform"):
+            times = (run(f"{command} --steps {least * scale}") for scale in SCALES)
+            show(f"{command.removesuffix(' uniform')}, {least:.0e}", *times)
+    show("solve a CSV file, 400 states", *(run(f"solve {n}.csv") for n in (400, 4096, 40_000)))
+    comparing = "compare maze-6x8 --method fvac --steps 1e4 --seeds {0} --out seeds{0}"
+    show("compare, 2 seeds", *(run(comparing.format(2 * scale)) for scale in SCALES))
+    show("report on that", *(run(f"report seeds{2 * scale}") for scale in SCALES))
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path("models.py").write_text(MODELS)
+        time_functions()
+        time_commands()

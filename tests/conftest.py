@@ -1,3 +1,4 @@
+import gc
 import signal
 import subprocess
 import sys
@@ -32,6 +33,7 @@ def call_fvac(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["fvac", *map(str, words)])
         with pytest.raises(SystemExit) as stop:
             main()
+        gc.unfreeze()
         return stop.value.code, capsys.readouterr().out
 
     return call

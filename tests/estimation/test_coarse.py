@@ -2,13 +2,14 @@
 
 import math
 from collections import namedtuple
+from operator import itemgetter
 
 import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import norm
+from scipy.stats import gamma, norm
 
 import fvac
 from fvac.estimation.coarse import plain_paths
@@ -116,3 +117,77 @@ def test_a_distribution_is_in_the_observation_s_units():
     shares = fvac.estimate(model, 300_000, quantity="distribution").distribution
     beyond = sum(share for (corner,), share in shares.items() if corner >= 2)
     assert beyond == pytest.approx(norm.sf(2), rel=0.25)
+
+
+ODD_OBSERVATIONS = {
+    "a clock alone": lambda jobs, now, rng: now,
+    "text alone": lambda jobs, now, rng: f"{jobs} at {now}",
+    "a dict": lambda jobs, now, rng: {"jobs": jobs, "kind": "a", "noise": rng.random(3)},
+    "infinities": lambda jobs, now, rng: (jobs + 0.5, math.inf, rng.random(), -rng.random()),
+    "twins": lambda jobs, now, rng: (jobs + 0.5, jobs + 0.5, 0.25, rng.random()),
+    "a list of jobs": lambda jobs, now, rng: rng.random(jobs).tolist(),
+    "a list that grows late": lambda jobs, now, rng: (jobs + 0.5, *rng.random(3 + jobs // 9)),
+}
+
+
+@pytest.mark.parametrize("name", ODD_OBSERVATIONS)
+def test_any_observation_leaves_the_estimate_right(name):
+    def step(state, action, rng):
+        jobs, now = state[0], state[1] + 0.3
+        after = min(jobs + 1, 12) if rng.random() < 1 / 3 else max(jobs - 1, 0)
+        return fvac.outcome((after, now, ODD_OBSERVATIONS[name](after, now, rng)), after >= 3)
+
+    start = 0, 0.0, ODD_OBSERVATIONS[name](0, 0.0, np.random.default_rng(0))
+    result = fvac.estimate(fvac.Simulator(start, step, observe=itemgetter(2)), 40_000, workers=1)
+    assert_near(result, (0.5**3 - 0.5**13) / (1 - 0.5**13))
+
+
+def test_views_that_lead_nowhere_give_way_to_exact_cells(monkeypatch):
+    codes = np.random.default_rng(0).permutation(31) % 2 * 100 + np.arange(31)
+    depths = np.argsort(codes)
+
+    @numba.njit
+    def step(state, action, rng):  # a run of heads, whose length the coordinates do not show
+        depth = depths[np.searchsorted(codes[depths], state[0])]
+        after = min(depth + 1, 30) if rng.random() < 0.5 else 0
+        return fvac.outcome((codes[after], rng.integers(0, 6), rng.integers(0, 6)))
+
+    monkeypatch.setattr("fvac.estimation.coarsening._MANY", 200)
+    model = fvac.Simulator((codes[0], 0, 0), step, event=lambda state: state[0] == codes[30])
+    result = fvac.estimate(model, 3e6, workers=1)
+    assert_near(result, 0.5**30)
+    assert min(row["cells"] for row in result.history[4:]) < 200 < result.history[-1]["cells"]
+
+
+def test_a_run_on_views_resumes_to_the_same_result(tmp_path, monkeypatch):
+    def stop(steps, _):
+        if steps > 1e5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("fvac.runs.checkpoints._LEAST_GAP", 0)
+    monkeypatch.setattr("fvac.runs.checkpoints._GAP_PER_COST", 0)
+    model = fvac.Simulator(np.zeros(3), normals, event=lambda state: state[0] - state[1] > 6)
+    with pytest.raises(KeyboardInterrupt):
+        fvac.estimate(model, 5e5, out=tmp_path, progress=stop, workers=1)
+    resumed = fvac.estimate(model, 5e5, out=tmp_path, resume=True, workers=1)
+    assert resumed == fvac.estimate(model, 5e5, workers=1)
+
+
+def test_a_count_of_steps_is_left_out_of_the_cells():
+    @numba.njit
+    def step(state, action, rng):
+        jobs = min(state[0] + 1, 20) if rng.random() < 1 / 3 else max(state[0] - 1, 0)
+        return fvac.outcome((jobs, state[1] + 1))
+
+    result = fvac.estimate(fvac.Simulator((0, 0), step), 5e5, event=lambda state: state[0] == 20)
+    assert_near(result, 0.5**21)
+    assert result.history[-1]["cells"] == 21
+
+
+def test_a_total_that_starts_again_with_each_episode_is_no_clock():
+    @numba.njit
+    def step(state, action, rng):
+        return fvac.outcome((state[0] + 1, state[1] + rng.exponential(1.0)), done=state[0] == 149)
+
+    model = fvac.Simulator((0, 0.0), step, event=numba.njit(lambda state: state[1] > 210))
+    assert_near(fvac.estimate(model, 8e6, quantity="hitting"), gamma.sf(210, 150))

@@ -40,6 +40,21 @@ def test_any_aims_and_values_leave_the_mean_alone(seed, size):
     assert report.edges["time"].sum() == pytest.approx(report.totals["y"].sum())
 
 
+@settings(max_examples=25)
+@given(st.lists(st.floats(0.4, 1), min_size=1, max_size=8))
+def test_splitting_conserves_weight_exactly(factors):
+    """Round a cycle, the aims only fall. So each cell gets the weight that left the first."""
+    size = 1 + len(factors)
+    cycle = fvac.TabularMDP([np.roll(np.eye(size), 1, axis=1)], np.zeros((size, 1)))
+    nodes = np.zeros(FIRST_CELL + size, NODE)
+    nodes["aim"] = [1, 0, 1, *np.cumprod(factors) / 2]
+    job, rules = Job(cycle, REWARD, None, None, None), Rules(nodes, REWARD, True, 20_000, 10**6)
+    edges = repeat(Order(job, (0,), 4, None, list(range(size)), True, rules, 0)).edges
+    times = np.bincount(edges["source"], edges["time"])[FIRST_CELL:]
+    assert times == pytest.approx(np.full(size, times[0]), rel=1e-12)
+    assert edges["count"][edges["target"] == FIRST_CELL].max() > times[0] > 0
+
+
 @given(SEEDS, st.integers(2, 12), st.booleans())
 def test_both_solvers_meet_their_equations(seed, size, exactly):
     rng = np.random.default_rng(seed)

@@ -8,6 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fvac.exact import OBJECTIVES, evaluate, optimize
+from fvac.exact.improvement import Improver
+from fvac.exact.iteration import iterate
+from fvac.exact.process import endless
 
 from .oracle import DISCOUNT, RATE, assert_close, laws, limit, tables
 
@@ -63,11 +66,12 @@ def test_the_optimum_is_the_best_policy_from_every_state(objective, table, data)
 @seeded
 @given(table=tables())
 def test_advantages_are_the_exact_action_values_less_the_best(table):
-    optimum = optimize(table.model(), "discounted", DISCOUNT)
-    values = table.values(table.pure(optimum.actions), "discounted").astype(float)
+    process = endless(table.model(), "discounted", DISCOUNT)
+    optimum = iterate(process, Improver(process), process.allowed.argmax(axis=1))
+    values = table.values(table.pure(optimum.actions[:-1]), "discounted").astype(float)
     ahead = DISCOUNT**table.durations * (table.moves[..., :-1] @ values)
     exact = np.where(table.allowed, table.rewards + ahead - values[:, None], -np.inf)
-    np.testing.assert_allclose(optimum.advantages, exact.astype(float), atol=1e-12)
+    np.testing.assert_allclose(optimum.advantages[:-1], exact.astype(float), atol=1e-12)
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)

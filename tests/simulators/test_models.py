@@ -90,3 +90,9 @@ def test_a_huge_model_is_refused_at_once():
 def test_a_bad_policy_is_named(policy, cause):
     with pytest.raises(fvac.FvacError, match=cause):
         fvac.solve(fvac.TabularMDP(P, R), policy)
+
+
+def test_a_solution_gives_each_state_s_value():
+    swap = fvac.TabularMDP([[[0, 1], [1, 0]]], [3, 0], names=["pay", "rest"], start="pay")
+    assert fvac.solve(swap, discount=0.5).values == pytest.approx({"pay": 4, "rest": 2})
+    assert fvac.solve(swap).values == pytest.approx({"pay": 0.75, "rest": -0.75})

@@ -9,7 +9,7 @@ import numpy as np
 
 from fvac.errors import FvacError
 from fvac.simulators.cells import hashable
-from fvac.simulators.contract import Backend, Problem, Step
+from fvac.simulators.contract import BAD_DURATION, BAD_REWARD, Backend, Problem, Step
 from fvac.simulators.randomness import every_generator, position, seeded
 
 SPARE = -1  # a slot that no driver uses
@@ -117,9 +117,9 @@ def _same(one: Any, other: Any) -> bool:
 def _require_numbers(step: Step) -> None:
     observation, reward, duration, tally, *_ = step
     if not np.isfinite(reward + tally):
-        raise FvacError("The simulator gave a reward or tally that is NaN or infinite.")
+        raise FvacError(BAD_REWARD)
     if not 0 <= duration < np.inf:
-        raise FvacError("The simulator gave a duration that is negative, NaN or infinite.")
+        raise FvacError(BAD_DURATION)
     if isinstance(observation, float) and np.isnan(observation):
         raise FvacError(f"The simulator gave an observation with NaN: {observation!r}.")
 

@@ -1,6 +1,7 @@
 """The options and the output that the commands share."""
 
 import ast
+import gc
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -66,6 +67,7 @@ def assignments(texts: list[str] | None) -> dict[str, Any]:
 def open_problem(name: str, parameters: list[str] | None) -> "Problem":
     from fvac.problems.catalog import problem
 
+    gc.freeze()  # the collector then skips the libraries, which is a fifth of a short command
     return problem(name, **assignments(parameters))
 
 

@@ -43,7 +43,7 @@ def plain_paths(engine: Engine, chains: dict[str, Any], steps: float) -> "Paths 
     if len(set(map(len, rows))) > 1:
         return None
     table = np.nan_to_num(np.array(rows, np.float64), posinf=0, neginf=0)
-    return Paths(table.reshape(-1, _CHAINS, table.shape[1]))
+    return Paths(table.reshape(len(rows) // _CHAINS, _CHAINS, table.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,16 @@ class Paths:
         return np.where(np.ptp(self.table, axis=(0, 1)), self.table.std(axis=(0, 1)), 1)
 
     def grid(self, kept: np.ndarray) -> Projection:
-        """A cell is the least corner of a box in these coordinates."""
-        fineness = {1: 4, 2: 2}.get(kept.sum(), 1)  # bins to a standard deviation
-        widths = np.where(self.counts, np.maximum(self.spreads // 4, 1), self.spreads / fineness)
+        """A cell is the least corner of a box in these coordinates.
+
+        A box is a part of each one's spread once the others are known: less, if its steps are.
+        """
+        fineness = {1: 4, 2: 2}.get(kept.sum(), 1)
+        own, precision = self.spreads.copy(), np.linalg.inv(self._covariance(kept, 1e-3))
+        own[kept] /= np.sqrt(precision.diagonal()).clip(1)
+        steps = np.median(abs(np.diff(self.table, axis=0)), axis=(0, 1))
+        widths = np.clip(2 * steps, own / fineness / 2, own / fineness)
+        widths = np.where(self.counts, np.maximum(own // 4, 1), widths)
         widths = 2 ** np.round(np.log2(widths))  # so that no bin is rounded
         forms = (np.eye(len(kept), len(kept) + 1) / widths[:, None])[kept]
         units = [int(width) if width >= 1 else width for width in widths[kept].tolist()]
@@ -89,9 +96,7 @@ class Paths:
         One serves for all, if the groups lie about equally far along it.
         """
         middles = self._standard(np.array(list(map(self._middle, groups))).reshape(-1, self.size))
-        table = np.concatenate(self._standard(self.table))
-        covariance = table.T @ table / len(table) + _RIDGE * np.eye(table.shape[1])
-        weights = np.linalg.solve(covariance, middles.T).T
+        weights = np.linalg.solve(self._covariance(self.useful, _RIDGE), middles.T).T
         reaches = middles @ weights.sum(axis=0)
         if len(groups) > 1 and reaches.min() > reaches.max() / 2:
             weights = weights.sum(axis=0, keepdims=True)
@@ -136,6 +141,11 @@ class Paths:
         now, then = np.concatenate(table[:-1]), np.concatenate(table[1:])
         errors = now - (1 - _HORIZONS / len(now)) * then
         return np.linalg.lstsq(now.T @ errors, now.T @ now)[0]
+
+    def _covariance(self, kept: np.ndarray, ridge: float) -> np.ndarray:
+        """Of these standard coordinates, with `ridge` added to the diagonal."""
+        table = np.concatenate(self._standard(self.table))[:, kept[self.useful]]
+        return table.T @ table / len(table) + ridge * np.eye(table.shape[1])
 
     def _standard(self, values: np.ndarray) -> np.ndarray:
         """The useful coordinates, in standard deviations from their means."""

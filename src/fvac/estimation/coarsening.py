@@ -11,6 +11,8 @@ from enum import Enum, auto
 from typing import Any, cast
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from fvac.estimation.coarse import Paths, length
 from fvac.estimation.knowledge import Knowledge
@@ -20,7 +22,7 @@ from fvac.simulators.cells import hashable, numbers
 from fvac.simulators.projection import Projection
 
 SHORT_PATHS, LONG_PATHS = 500, 8000  # the steps that a grid is fitted to, and views
-_MANY, _TOO_MANY = 8000, 50_000  # cells
+_FEW, _MANY, _TOO_MANY = 300, 8000, 50_000  # cells
 _MOST_ON_A_GRID = 2  # coordinates, if any is real
 _PATIENCE = 20_000  # the steps without progress after which cells are given up
 _PURE = 0.25  # the share of paying steps, in the cells that pay, below which cells hide something
@@ -63,7 +65,9 @@ class Coarsening:
         cells, model = len(known.cells), known.model
         crowded = cells > _TOO_MANY or (cells > _MANY / 2 and novelty > 0.2)
         if self.stage is Stage.EXACT:
-            return self._after_exact(known, novelty, crowded, spare, sample)
+            due = self._too_many(known, novelty, crowded, spare)
+            drifting = not due and self.hasty and _drifts(known, age)
+            return self._first(sample, due) if due or drifting else None
         if self.stage in (Stage.COUNTS, Stage.GRID) and crowded:
             return self._all_views(sample)
         if model is None or not spare or (model.ordinary and model.rarity > 1e-3):
@@ -79,21 +83,25 @@ class Coarsening:
             return self._refined_views(known, model)
         return None
 
-    def _after_exact(
-        self, known: Knowledge, novelty: float, crowded: bool, spare: bool, sample: Sampler
-    ) -> Cell | None:
+    def _too_many(self, known: Knowledge, novelty: float, crowded: bool, spare: bool) -> bool:
         latest = list(map(numbers, known.cells.observations[-20:]))
         real = novelty > 0.2 and any(number % 1 > 0 for row in latest for number in row)
         growing = len(known.cells) > _MANY and novelty > 0.005 and len(latest[-1]) > 2
         self.hasty &= not (real or crowded)
-        if not (real or (not self.whole and (crowded or (growing and spare and self.hasty)))):
-            return None
-        self.stage = Stage.LAST
-        if (paths := sample(SHORT_PATHS)) is None:
+        return real or (not self.whole and (crowded or (growing and spare and self.hasty)))
+
+    def _first(self, sample: Sampler, due: bool) -> Cell | None:
+        self.stage, paths = Stage.LAST, sample(SHORT_PATHS)
+        if paths is not None and not paths.useful.all():
+            paths = sample(LONG_PATHS)  # what rises for a while may yet fall, or start again
+        if paths is None or not paths.size:
             return length
         useful, counts = paths.useful, paths.counts
+        if useful.all() and not due:
+            self.stage, self.hasty = Stage.EXACT, False
+            return None
         if counts.all():
-            return self._all_views(sample) if len(counts) > 1 else None
+            return self._all_views(sample) if paths.size > 1 and not self.whole else None
         if self.whole or useful.sum() <= _MOST_ON_A_GRID or (useful == counts).all():
             self.stage = Stage.GRID
             return paths.grid(useful)
@@ -139,6 +147,15 @@ class Coarsening:
         self.aims = refined + others
         flat = [paths.view(aim) * [[1], [1], [0]] for aim in others]
         return Projection([*map(paths.view, refined), *flat])
+
+
+def _drifts(known: Knowledge, age: int) -> bool:
+    """Whether few cells can be come back to, as when the observation holds a clock."""
+    edges, size = known.edges, known.size
+    if size < _FEW or not _PATIENCE / 2 < age < 10 * _PATIENCE or not len(edges):
+        return False
+    graph = coo_array((edges["count"], (edges["source"], edges["target"])), (size, size))
+    return np.bincount(connected_components(graph, connection="strong")[1]).max() < size / 10
 
 
 def _hides(known: Knowledge, model: Model) -> bool:

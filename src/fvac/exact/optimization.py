@@ -17,8 +17,6 @@ ACCURACY = 1e-9  # the relative change in a return that counts as a change
 class Optimum:
     actions: np.ndarray  # (S,): optimal from every state
     value: float  # from the start
-    values: np.ndarray  # (S,): the bias under the average objective, and otherwise the return
-    advantages: np.ndarray  # (S, A): 0 for the best; -inf if not allowed, or if it lowers the gain
 
 
 def optimize(
@@ -39,9 +37,9 @@ def optimize(
     undiscounted = discount == 1 or not np.all(model.durations, where=process.allowed[:-1])
     if objective == "episodic" or (objective == "discounted" and undiscounted):
         solution = _end_early(process, improver, _prefer_loops(process, improver, solution))
-    actions, analysis, advantages = solution
+    actions, analysis, _ = solution
     value = analysis.start_value(objective, np.append(model.start, 0.0))
-    return Optimum(actions[:-1], value, analysis.values(objective)[:-1], advantages[:-1])
+    return Optimum(actions[:-1], value)
 
 
 def _first_actions(process: Process, initial: np.ndarray | None) -> np.ndarray:

@@ -7,6 +7,7 @@ from fvac.errors import FvacError
 from fvac.particles.engine import Engine
 from fvac.policies.policy import Policy
 
+NO_REWARD = "No reward was ever seen, so the policy is arbitrary. More steps may find one."
 Settings = TypeVar("Settings")
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from fvac.errors import FvacError
 from fvac.jit import hot, inline, kernel
 from fvac.particles.memo import Memo, recall, remember
+from fvac.simulators.contract import BAD_DURATION, BAD_REWARD
 from fvac.simulators.native import GENERATOR, borrowed, call_compiled, call_python, load, store
 
 UNLABELLED = -2  # the cell of a slot whose key the memo lacks
@@ -95,9 +96,9 @@ def advance(machine: Machine, batch: np.ndarray) -> None:
     for slot in batch:
         record = slots[np.uint64(slot)]
         if not abs(record.reward) + abs(record.tally) < math.inf:
-            raise FvacError("The simulator gave a reward or tally that is NaN or infinite.")
+            raise FvacError(BAD_REWARD)
         if not 0 <= record.duration < math.inf:
-            raise FvacError("The simulator gave a duration that is negative, NaN or infinite.")
+            raise FvacError(BAD_DURATION)
         if machine.survival < 1 and generator(machine).random() > machine.survival**record.duration:
             record.terminated = True
 

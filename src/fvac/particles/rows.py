@@ -1,6 +1,7 @@
 """The engine's Python half, for a compiled simulator: it labels what the memo cannot."""
 
 from typing import TYPE_CHECKING, Any
+from weakref import proxy
 
 from fvac.particles.machine import UNLABELLED
 from fvac.simulators.contract import truth
@@ -13,7 +14,7 @@ class RowSlots:
     """Gives the slots that a driver asks about their cell, event and choices."""
 
     def __init__(self, engine: "Engine") -> None:
-        self.engine, self.labelled = engine, 0
+        self.engine, self.labelled = proxy(engine), 0  # a cycle would keep its memo alive
 
     def connect(self) -> None:
         """Take views of the engine's arrays, which are far quicker to index than they are."""

@@ -26,6 +26,7 @@ class Solution:
     value: float
     quantity: str
     objective: str
+    discount: float = field(repr=False)
     problem: Problem = field(repr=False)
     table: Tabulation = field(repr=False)
     probabilities: np.ndarray = field(repr=False)  # the policy's, for each state of the table
@@ -46,6 +47,15 @@ class Solution:
         policy = TablePolicy([*rows], np.array([*rows.values()]), allowed=self.problem.allowed)
         policy.spaces = self.problem.spaces
         return policy
+
+    @cached_property
+    def values(self) -> dict[Hashable, float]:
+        """The return from each observation on or, under the average objective, its bias."""
+        if not self.problem.fully_observed:
+            raise FvacError("Values belong to states, and this problem's are not all observed.")
+        aim = self.objective, self.discount
+        values = evaluate(self.table.model, self.probabilities, *aim).values
+        return dict(zip(map(hashable, self.table.observations), values.tolist(), strict=True))
 
     @cached_property
     def distribution(self) -> dict[Hashable, float]:
@@ -93,7 +103,7 @@ def solve(
         value = _ratio(table, probabilities)
     else:
         value = _of_event(table, probabilities, event, quantity)
-    return Solution(float(value), quantity, objective, problem, table, probabilities)
+    return Solution(float(value), quantity, objective, discount, problem, table, probabilities)
 
 
 def chosen_quantity(

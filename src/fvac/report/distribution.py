@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from fvac.errors import FvacError
 from fvac.estimation.estimation import Estimate, distribution_rows
+from fvac.report.figures import new_figure
 from fvac.simulators.cells import hashable
 
 _SHARE = "long-run share of time"
@@ -43,18 +44,18 @@ def distribution_figure(rows: list[dict[str, Any]], title: str) -> Figure:
     """Numbers go on an axis, pairs on a map, longer tuples as marginals, and others by rank."""
     cells = [hashable(row["cell"]) for row in rows]
     shares, errors = (np.array([row[name] for row in rows], float) for name in ("share", "error"))
-    figure = Figure(figsize=(7, 4.5), layout="constrained")
-    axes, places = figure.subplots(), _coordinates(cells)
-    axes.set_title(title, parse_math=False)
-    if places is None:
-        _by_rank(axes, cells, shares, errors)
-    elif places.shape[1] == 1:
-        _with_bars(axes, places[:, 0], shares, errors)
-        axes.set_xlabel("cell (bars: two standard errors)")
-    elif places.shape[1] == 2:
-        _as_map(axes, places, shares)
-    else:
-        _as_marginals(axes, places, shares)
+    with new_figure(7, 4.5) as figure:
+        axes, places = figure.subplots(), _coordinates(cells)
+        axes.set_title(title, parse_math=False)
+        if places is None:
+            _by_rank(axes, cells, shares, errors)
+        elif places.shape[1] == 1:
+            _with_bars(axes, places[:, 0], shares, errors)
+            axes.set_xlabel("cell (bars: two standard errors)")
+        elif places.shape[1] == 2:
+            _as_map(axes, places, shares)
+        else:
+            _as_marginals(axes, places, shares)
     return figure
 
 

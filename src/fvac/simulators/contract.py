@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from fvac.simulators.tabulation import Tabulation
 
 COMPILED = "compiled rows"  # the copy method of compiled simulators
+BAD_REWARD = "The simulator gave a reward or tally that is NaN or infinite."
+BAD_DURATION = "The simulator gave a duration that is negative, NaN or infinite."
 _FLAGS = np.bool_, int, np.integer, type(None)
 DISCOUNT = 0.99
 RESET = -1  # the action that starts a new episode

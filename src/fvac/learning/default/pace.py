@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from fvac.learning.contract import Task
+from fvac.learning.contract import NO_REWARD, Task
 from fvac.learning.default.actor import Rivals
 from fvac.learning.default.critic import Critique, Errors
 from fvac.particles.growing import GrowingSet
@@ -73,11 +73,7 @@ class Pace:
         return self.steps >= max(least) and not self.untried
 
     def notes(self) -> list[str]:
-        notes = []
-        if not self.rewarded:
-            notes.append(
-                "No reward was ever seen, so the policy is arbitrary. More steps may find one."
-            )
+        notes = [] if self.rewarded else [NO_REWARD]
         if self.untried or self.last_discovery > 0.8 * self.steps:
             notes.append(
                 f"The frontier was still growing when the run ended (cells seen: {self.cells:,}). "

@@ -15,7 +15,7 @@ _BENEFIT_OF_DOUBT = 0.5  # standard errors; a later policy has learnt from more
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Showing:
     policy: NetworkPolicy
     scores: np.ndarray  # one for each episode
 
@@ -23,7 +23,7 @@ class Verdict:
     def score(self) -> float:
         return float(self.scores.mean())
 
-    def lead_over(self, other: "Verdict", errors: float) -> float:
+    def lead_over(self, other: "Showing", errors: float) -> float:
         """The difference in score, with so many of its standard errors added."""
         variance = sum(each.scores.var(ddof=1) / len(each.scores) for each in (self, other))
         return self.score - other.score + errors * variance**0.5
@@ -35,11 +35,11 @@ class Trials:
     def __init__(self, task: Task, particles: Particles) -> None:
         self.task, self.particles = task, particles
         self.slots = particles.new_slots(_BATCH)
-        self.champion: Verdict | None = None
+        self.champion: Showing | None = None
         self.improved_at = 0  # the step count when a champion last won clearly
         self.steps = 0
         self.length = 0.0  # of an episode in the last trial
-        self.challenger: Verdict | None = None  # waits while the champion is tried again
+        self.challenger: Showing | None = None  # waits while the champion is tried again
         self.on_trial: NetworkPolicy | None = None
         self.began = self.wanted = 0  # the present trial's first step, and its episodes
         self.played = np.zeros((2, 0))  # their returns and durations so far
@@ -76,10 +76,10 @@ class Trials:
         self.played = np.hstack([self.played, batch])
         self.steps += engine.steps - before
         if self.played.shape[1] == self.wanted or engine.steps >= until:
-            verdict, self.on_trial = self._verdict(self.on_trial), None
-            self._judge(verdict, can_go_on=engine.steps < until)
+            showing, self.on_trial = self._showing(self.on_trial), None
+            self._judge(showing, can_go_on=engine.steps < until)
 
-    def _judge(self, verdict: Verdict | None, can_go_on: bool) -> None:
+    def _judge(self, showing: Showing | None, can_go_on: bool) -> None:
         """The challenger becomes the champion unless it does worse.
 
         A champion may owe its place to luck, so it must show its lead again on new episodes.
@@ -87,8 +87,8 @@ class Trials:
         challenger, self.challenger = self.challenger, None
         is_rematch = challenger is not None
         if is_rematch:
-            self.champion = verdict or self.champion
-        if (challenger := challenger or verdict) is None:
+            self.champion = showing or self.champion
+        if (challenger := challenger or showing) is None:
             return
         if self.champion is None or challenger.lead_over(self.champion, -1) > 0:
             self.improved_at = self.task.engine.steps
@@ -98,15 +98,15 @@ class Trials:
             self.challenger = challenger
             self.begin(self.champion.policy)
 
-    def _verdict(self, policy: NetworkPolicy) -> Verdict | None:
+    def _showing(self, policy: NetworkPolicy) -> Showing | None:
         rewards, times = self.played
         if len(rewards) < 2:
             return None
         self.length = (self.task.engine.steps - self.began) / len(rewards)
         if self.task.objective != "average" or not times.any():
-            return Verdict(policy, rewards)
+            return Showing(policy, rewards)
         rate = rewards.sum() / times.sum()  # these scores have its mean and standard error
-        return Verdict(policy, rate + (rewards - rate * times) / times.mean())
+        return Showing(policy, rate + (rewards - rate * times) / times.mean())
 
     def _play(
         self, policy: NetworkPolicy, slots: np.ndarray, until: int, longest: int

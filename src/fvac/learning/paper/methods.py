@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fvac.errors import FvacError
-from fvac.learning.contract import Task, read_settings
+from fvac.learning.contract import NO_REWARD, Task, read_settings
 from fvac.learning.paper.actor import Actor, SoftmaxPolicy
 from fvac.learning.paper.critic import Critic
 from fvac.learning.paper.settings import FlemingViotSettings, Settings, TemporalDifferenceSettings
@@ -94,7 +94,7 @@ class ActorCritic(ABC):
         return {"cells": keys, "visits": visits, "values": values}
 
     def notes(self) -> list[str]:
-        return [] if self.rewarded else ["No reward was ever seen, so the policy is arbitrary."]
+        return [] if self.rewarded else [NO_REWARD]
 
 
 class FlemingViotActorCritic(ActorCritic):
