@@ -28,7 +28,7 @@ def step(state, action, rng):
 
 @numba.njit
 def observe(state):
-    """Leaving the residual time out keeps Python out of the loop."""
+    """Optional: with the residual time left out, Python is asked about each length only once."""
     return state[0]
 
 

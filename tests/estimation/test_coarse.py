@@ -7,7 +7,7 @@ from operator import itemgetter
 import numba
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import gamma, norm
 
@@ -191,3 +191,17 @@ def test_a_total_that_starts_again_with_each_episode_is_no_clock():
 
     model = fvac.Simulator((0, 0.0), step, event=numba.njit(lambda state: state[1] > 210))
     assert_near(fvac.estimate(model, 8e6, quantity="hitting"), gamma.sf(210, 150))
+
+
+@settings(max_examples=12)
+@given(st.integers(1000, 9000))
+def test_the_paths_that_cells_are_fitted_to_count_as_steps(budget):
+    calls = []
+
+    def step(state, action, rng):
+        calls.append(None)
+        return fvac.outcome((state[0] + 0.5, *rng.random(3).tolist()))
+
+    model = fvac.Simulator(lambda rng: step((0.0,), 0, rng).state, step)
+    result = fvac.estimate(model, budget, workers=1, check=False)
+    assert len(calls) == result.steps <= budget

@@ -19,7 +19,8 @@ _NEGLIGIBLE = 0.15  # beside the largest term of a forecast; a smaller one is mo
 _UPSTREAM = 0.4  # likewise, for a term that is far from noise
 _ALIGNED = 0.98  # a cosine
 _RIDGE = 0.1
-_MOST_FORECAST = 64  # coordinates
+_MOST_FORECAST, _MOST_VIEWS = 64, 512  # coordinates
+_MOST_NUMBERS = 2_000_000  # in the paths
 
 Example = tuple[Any, float]  # an observation, and what it paid
 
@@ -40,6 +41,8 @@ def plain_paths(engine: Engine, chains: dict[str, Any], steps: float) -> "Paths 
         ended = records["terminated"] | records["truncated"]
         engine.advance(slots, np.where(ended, RESET, actions))
         rows += map(numbers, engine.observations(slots.tolist()))
+        if len(rows) * len(rows[-1]) > _MOST_NUMBERS and len(rows) > _RISES * _CHAINS:
+            break
     if len(set(map(len, rows))) > 1:
         return None
     table = np.nan_to_num(np.array(rows, np.float64), posinf=0, neginf=0)
@@ -87,8 +90,9 @@ class Paths:
         return Projection([np.vstack([np.zeros(len(kept) + 1), forms])], units)
 
     def axes(self) -> list[np.ndarray]:
-        """The linear forms to search along: each coordinate, and their sum."""
-        return [*np.eye(self.size)[self.useful], 1.0 * self.useful]
+        """The forms to search along: each coordinate, unless they are many, and their sum."""
+        places = np.flatnonzero(self.useful) if self.useful.sum() <= _MOST_VIEWS else ()
+        return [*(np.eye(1, self.size, at)[0] for at in places), 1.0 * self.useful]
 
     def directions(self, groups: Sequence[Sequence[Example]]) -> list[np.ndarray]:
         """The forms that best tell each group from usual states, by Fisher's linear discriminant.
@@ -160,7 +164,7 @@ class Paths:
 
     def _scaled(self, form: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The form in standard deviations from its mean, and in bins of about one step."""
-        values = self.table @ form
+        values = self.table[..., form != 0] @ form[form != 0]
         spread, squares = values.std() or 1.0, np.diff(values, axis=0) ** 2
         if self.counts[form != 0].all():
             spread, width = max(spread, 1.0), max(spread // 4, 1.0)

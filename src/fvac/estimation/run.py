@@ -155,7 +155,7 @@ class Run:
             self.steps += engine.steps
             return paths
 
-        if room < 2 * SHORT_PATHS:
+        if room < 4 * SHORT_PATHS:  # it may take three samples
             return False
         cell = self.coarsening.next(self.known, novelty, self.age, room > self.steps, sample)
         if cell is None:
