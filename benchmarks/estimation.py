@@ -1,6 +1,6 @@
 """The estimator's figures: python benchmarks/estimation.py steps|coverage|large|published|memory
 
-A number after the name sets how many seeds to use, from 1000 up.
+A number after the name sets how many seeds to use, from 1000 up (2000 for `large`).
 """
 
 import resource
@@ -32,8 +32,8 @@ CONTROLLED = "admission loss-network speed-queue routing deep-sea maze-4x5 maze-
 PROBLEMS |= {name: partial(fvac.problem, name) for name in [*CONTROLLED.split(), "maze-random"]}
 
 
-def runs(problem, seeds, **options):
-    chosen = range(FIRST_SEED, FIRST_SEED + seeds)
+def runs(problem, seeds, first=FIRST_SEED, **options):
+    chosen = range(first, first + seeds)
     return [fvac.estimate(problem, seed=seed, workers=1, **options) for seed in chosen]
 
 
@@ -88,12 +88,12 @@ def coverage(seeds=200, *names):
         print(f"{name:<16}{';  '.join(texts)}", flush=True)
 
 
-def large(seeds=30, *names):
+def large(seeds=40, *names):
     """Runs that stop at an error of 10%, or else at 3e7 steps, on models too large to list."""
     for name, (problem, exact) in models().items():
         if name in names or not names:
             quantity = "hitting" if name == "claims" else None
-            results = runs(problem, seeds, steps=3e7, rel_error=0.1, quantity=quantity)
+            results = runs(problem, seeds, 2000, steps=3e7, rel_error=0.1, quantity=quantity)
             held = [result.low <= exact <= result.high for result in results if result.reliable]
             errors = np.array([result.value for result in results]) / exact - 1
             print(

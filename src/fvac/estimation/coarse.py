@@ -91,7 +91,7 @@ class Paths:
 
     def axes(self) -> list[np.ndarray]:
         """The forms to search along: each coordinate, unless they are many, and their sum."""
-        places = np.flatnonzero(self.useful) if self.useful.sum() <= _MOST_VIEWS else ()
+        places = np.flatnonzero(self.useful).tolist() if self.useful.sum() <= _MOST_VIEWS else ()
         return [*(np.eye(1, self.size, at)[0] for at in places), 1.0 * self.useful]
 
     def directions(self, groups: Sequence[Sequence[Example]]) -> list[np.ndarray]:

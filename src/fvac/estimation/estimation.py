@@ -66,7 +66,7 @@ class Estimation:
 
     def advance(self, limits: Limits, spread: Map) -> bool:
         """Run one round. False if a limit has been reached."""
-        began, before, wanted = perf_counter(), self.run.steps, self.wanted(limits)
+        began, before, wanted = perf_counter(), self.run.steps, limits.wanted(self.history)
         if not (wanted and self.run.advance(self.room(limits), wanted, spread)):
             return False
         verdict, steps = judge(self.run), self.run.steps
@@ -78,9 +78,6 @@ class Estimation:
         self.warm_up = self.warm_up or self.seconds
         self.speed = (steps - before) / (perf_counter() - began)
         return True
-
-    def wanted(self, limits: Limits) -> float:
-        return limits.wanted(self.history, wary=isinstance(self.run, Run) and self.run.began > 0)
 
     def room(self, limits: Limits) -> float:
         """The steps that the budget and the time still allow."""
@@ -94,7 +91,7 @@ class Estimation:
     def expected(self, limits: Limits) -> float | None:
         """The steps that the whole run is likely to take."""
         foreseen = limits.rel_error and self.history[-1]["reliable"]
-        more = min(self.room(limits), self.wanted(limits) if foreseen else math.inf)
+        more = min(self.room(limits), limits.wanted(self.history) if foreseen else math.inf)
         return None if more == math.inf else self.run.steps + max(more, 0)
 
     def result(self) -> Estimate:

@@ -59,9 +59,9 @@ class Pooled:
         excess = (squares @ squares) / (squares.sum() ** 2 or 1) - 1 / count
         return 2 / max(excess, 2 / (count - 1))
 
-    def bounds(self) -> tuple[float, float]:
+    def bounds(self, stretch: float = 1.0) -> tuple[float, float]:
         """95%. A sum of terms of one sign is skewed, so its interval is made on a log scale."""
-        reach = float(stdtrit(self.freedom, 0.975)) * self.error + self.rounding
+        reach = float(stdtrit(self.freedom, 0.975)) * stretch * self.error + self.rounding
         one_sign = abs(self.totals["x"].sum()) >= self.totals["size"].sum() * (1 - 1e-9)
         if not (one_sign and self.value):
             return self.value - reach, self.value + reach

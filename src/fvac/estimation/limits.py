@@ -27,12 +27,8 @@ class Limits:
             rel_error = DEFAULT_ERROR
         return cls(step_budget(steps), rel_error, seconds)
 
-    def wanted(self, history: History, wary: bool) -> float:
-        """The steps that the run seems to need yet: 0 to stop, infinite to use the budget.
-
-        Errors are skewed on coarse cells, so the first one that is small enough often belongs to
-        too low a value. A `wary` run goes on until the next round bears it out.
-        """
+    def wanted(self, history: History) -> float:
+        """The steps that the run seems to need yet: 0 to stop, infinite to use the budget."""
         if self.rel_error is None and self.seconds is None:
             return math.inf
         last = history[-1] if history else {"steps": 0, "reliable": False}
@@ -41,15 +37,12 @@ class Limits:
             # An error of nothing may only mean that a rare step is still to come.
             excess = max(excess, _LEAST_IF_EXACT / last["steps"] * (last["rel_error"] < 1e-9))
             if excess <= 1:
-                return last["steps"] / 4 if wary and not self._met_twice(history) else 0
+                return 0
         else:
             excess = 2 + 1e4 / (last["steps"] + 1)
         if history and self.steps is self.seconds is None and self._hopeless(history):
             return 0
         return max(last["steps"], 1) * (excess - 0.98)
-
-    def _met_twice(self, history: History) -> bool:
-        return all(row["reliable"] and row["rel_error"] <= self.rel_error for row in history[-2:])
 
     def _hopeless(self, history: History) -> bool:
         """With no limit but the error, a run must still end."""

@@ -17,6 +17,7 @@ _NOTHING_BELOW = {
     RETURN: "ended no episode",
     HITS: "ended no episode",
 }
+_STRETCH = 1.5
 _MISTAKES = {
     OCCUPANCY: " If it ends an episode, no time is spent in it: ask for the quantity 'hitting'.",
     REWARD: " For a probability, name an event.",
@@ -57,12 +58,24 @@ def judge(run: Run | OneSetRun) -> Verdict:
     if not pooled.scale:
         return _only_at_first(run, pooled)
     reason = isinstance(run, Run) and doubts.about_run(run, pooled)
-    value, (low, high) = pooled.value, pooled.bounds()
+    value, (low, high) = pooled.value, _bounds(run, pooled)
     if measure == ARRIVALS:
         value, low, high = 1 / value, 1 / high, 1 / low
     value, low, high = np.clip([value, low, high], least, most).tolist()
     relative = pooled.error / abs(pooled.value) if pooled.value else math.inf
     return Verdict(value, low, high, relative, reason or doubts.about_sample(pooled))
+
+
+def _bounds(run: Run | OneSetRun, pooled: Pooled) -> tuple[float, float]:
+    """Coarse cells hide some ways to what is rare, which most runs then meet too seldom.
+
+    So the interval reaches further: upward for a rare event, and otherwise both ways.
+    """
+    model = run.known.model if isinstance(run, Run) and run.began else None
+    if model is None or model.ordinary:
+        return pooled.bounds()
+    low, high = pooled.bounds(_STRETCH)
+    return pooled.bounds()[0] if run.job.measure in _RANGES and pooled.value < 0.5 else low, high
 
 
 def _not_reached(run: Run | OneSetRun) -> str:
