@@ -20,6 +20,8 @@ from fvac.simulators.function import Simulator
 
 MOVING = 0  # the slot of the particle that is moving; cell c keeps its stored state in slot c + 1
 CHUNK = 20_000  # steps between two chances for Ctrl-C
+MOST_TICKETS = 50_000  # beyond that, sorting out the stale ones would cost as much as the steps
+STEPS_A_TICKET = 64  # in such a round
 EMPTY, FRESH, USED = range(3)  # a cell's store; a used one gives way to the next arrival
 _PROGRESS = np.dtype(
     [(name, np.int64) for name in ("steps", "tickets", "frontier", "cell", "cells", "particles")]
@@ -31,6 +33,7 @@ class Round(NamedTuple):
 
     needs: np.ndarray  # (cells, actions)
     tickets: np.ndarray  # a cell for each step needed, or RESET; they are drawn at random
+    lasting: bool  # whether a cell's tickets are few, and so are kept for as long as it has needs
     stores: np.ndarray  # (cells,): EMPTY, FRESH or USED
     progress: np.ndarray  # one item of _PROGRESS
     batch: np.ndarray  # MOVING alone
@@ -91,17 +94,18 @@ class GrowingSet:
 
         `needs` is used up, and may lack the rows of the newest cells.
         """
-        counts = np.append(resets, needs.sum(axis=1))
+        refreshing, counts = self.may_hide if exploring else self.partial, needs.sum(axis=1)
+        lasting = not refreshing and bool(counts.sum() > MOST_TICKETS)  # resets then come early
+        counts = np.append(resets, -(-counts // STEPS_A_TICKET) if lasting else counts)
         tickets = np.arange(RESET, len(needs), dtype=np.int32).repeat(counts)
         progress = self._progress[0]
         progress["steps"], progress["tickets"], progress["cell"] = steps, len(tickets), END
         batch, finished = np.full(1, MOVING), False
-        refreshing = self.may_hide if exploring else self.partial
         options = exploring, refreshing, self._log_discount
         while not finished:
             if len(needs) < len(self._stores):
                 needs = grown(needs, len(self._stores) - len(needs))
-            work = Round(needs, tickets, self._stores, self._progress, batch, *options)
+            work = Round(needs, tickets, lasting, self._stores, self._progress, batch, *options)
             finished = _move(self.engine.machine, self.experience, work)
             self._make_room()
         return steps - int(progress["steps"])
@@ -168,6 +172,7 @@ def _reactivate(machine: Machine, seen: Experience, work: Round) -> tuple[bool, 
             drawn = uniform_index(machine, progress.tickets)
             progress.tickets -= 1
             cell, work.tickets[drawn] = work.tickets[drawn], work.tickets[progress.tickets]
+            work.tickets[progress.tickets] = cell
         else:
             return False, END, RESET
         if cell == RESET:
@@ -177,6 +182,7 @@ def _reactivate(machine: Machine, seen: Experience, work: Round) -> tuple[bool, 
             if action != RESET:
                 copy(machine, cell + 1, MOVING)
                 work.stores[cell] = USED
+                progress.tickets += work.lasting and not at_frontier
                 return True, cell, action
         progress.frontier += at_frontier
 
