@@ -24,7 +24,6 @@ from ratios import FAILED, Cost, heading, row, show
 import fvac
 from fvac.exact import evaluate
 from fvac.learning.default.learner import TabularLearner
-from fvac.learning.paper.methods import FlemingViotActorCritic, TemporalDifferenceActorCritic
 from fvac.learning.train import new_task
 
 # The best of MBIE-EB, PSRL and Go-Explore with planning, in earlier and separate implementations.
@@ -170,10 +169,16 @@ def size(seeds):
         show(f"maze {side}x{side}", f"{steps:,}", share, f"{max(seconds):.1f}", f"{peak:.0f}")
 
 
-PAPERS = FlemingViotActorCritic, TemporalDifferenceActorCritic
+def built_in(seeds):
+    from fvac.learning.paper import methods  # it loads JAX, which would count in `size`
+
+    papers = methods.FlemingViotActorCritic, methods.TemporalDifferenceActorCritic
+    against_peers(built_in_cases(), seeds, papers)
+
+
 PARTS = {
     "size": size,
-    "built-in": lambda seeds: against_peers(built_in_cases(), seeds, PAPERS),
+    "built-in": built_in,
     "fresh": lambda seeds: against_peers(fresh_cases(), seeds),
     "other": lambda seeds: against_peers([Case(each, 2_000_000) for each in problems()], seeds),
     "ablation": ablation,
