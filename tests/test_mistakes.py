@@ -1,5 +1,7 @@
 """Slips that users make: each gets what was meant, or a message that names it."""
 
+import functools
+
 import gymnasium
 import numpy as np
 import pytest
@@ -122,3 +124,11 @@ def test_the_order_of_rows_does_not_renumber_actions(tmp_path):
     for name, order in (("one.csv", rows), ("two.csv", [rows[1], rows[0], *rows[2:]])):
         (tmp_path / name).write_text("\n".join(["state,action,next,p,reward", *order]))
     assert fvac.solve(tmp_path / "two.csv", fvac.solve(tmp_path / "one.csv").policy).value == 1
+
+
+def test_a_decorator_may_supply_an_argument():
+    def raw(jobs, action, rng, load):
+        return fvac.outcome(int(rng.random() < load), reward=jobs)
+
+    wrapped = functools.wraps(raw)(lambda *given: raw(*given, 0.25))
+    assert estimate(fvac.Simulator(0, wrapped)).value == pytest.approx(0.25, abs=0.05)

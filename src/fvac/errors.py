@@ -34,8 +34,8 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
 def require_function(name: str, value: Any, *arguments: str) -> None:
     """It must take exactly these arguments, if it says what it takes."""
     try:
-        inspect.signature(value).bind(*arguments)
-    except ValueError:  # some built-in functions do not say
+        inspect.signature(getattr(value, "py_func", value), follow_wrapped=False).bind(*arguments)
+    except (ValueError, NameError):  # a built-in that does not say, or a lazy annotation
         pass
     except TypeError:
         takes = f"one of {inspect.signature(value)}" if callable(value) else repr(value)

@@ -41,7 +41,7 @@ class Layout:
         kind, raw = self.kind, words.view(np.uint8)[:, : self.dtype.itemsize]
         values = raw.view(self.dtype.base).reshape(len(words), *self.shape)
         if isinstance(kind, types.Array):
-            return lambda rows: list(values.take(rows, axis=0))
+            return lambda rows: list(values[np.asarray(rows, np.int64)])
         if _has_names(kind):
             return lambda rows: [_with_names(kind, values.item(row)) for row in rows]
         return lambda rows: list(map(values.item, rows))
