@@ -132,3 +132,13 @@ def test_a_decorator_may_supply_an_argument():
 
     wrapped = functools.wraps(raw)(lambda *given: raw(*given, 0.25))
     assert estimate(fvac.Simulator(0, wrapped)).value == pytest.approx(0.25, abs=0.05)
+
+
+def test_a_policy_may_fill_the_same_array_each_time():
+    row = np.zeros(2)
+
+    def policy(jobs):
+        row[:] = jobs < 8, jobs >= 8
+        return row
+
+    assert fvac.solve("speed-queue", policy).value == pytest.approx(fvac.solve("speed-queue").value)

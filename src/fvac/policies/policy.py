@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from os import PathLike
 from typing import Any
 
@@ -118,7 +119,7 @@ def _answers(policy: Any, observations: Sequence[Any]) -> list[Any]:
         return [_look_up(policy, observation) for observation in observations]
     answers = []
     for observation in observations:
-        answers.append(answer := policy(observation))
+        answers.append(copy(answer := policy(observation)))  # it may fill one array each time
         if (again := policy(observation)) is not answer and not np.array_equal(answer, again):
             raise FvacError(
                 f"The policy gave two answers for the observation {observation!r}. "
