@@ -159,16 +159,9 @@ def test_views_that_lead_nowhere_give_way_to_exact_cells(monkeypatch):
     assert min(row["cells"] for row in result.history[4:]) < 200 < result.history[-1]["cells"]
 
 
-def test_a_run_on_views_resumes_to_the_same_result(tmp_path, monkeypatch):
-    def stop(steps, _):
-        if steps > 1e5:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr("fvac.runs.checkpoints._LEAST_GAP", 0)
-    monkeypatch.setattr("fvac.runs.checkpoints._GAP_PER_COST", 0)
+def test_a_run_on_views_resumes_to_the_same_result(tmp_path, interrupt_estimate):
     model = fvac.Simulator(np.zeros(3), normals, event=lambda state: state[0] - state[1] > 6)
-    with pytest.raises(KeyboardInterrupt):
-        fvac.estimate(model, 5e5, out=tmp_path, progress=stop, workers=1)
+    interrupt_estimate(model, 5e5, after=1e5, workers=1)
     resumed = fvac.estimate(model, 5e5, out=tmp_path, resume=True, workers=1)
     assert resumed == fvac.estimate(model, 5e5, workers=1)
 

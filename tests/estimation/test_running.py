@@ -83,15 +83,8 @@ def test_plain_python_gives_the_same_result():
     assert plain.value == pytest.approx(compiled.value, rel=1e-9)
 
 
-def test_a_stopped_run_resumes_to_the_same_result(tmp_path, monkeypatch):
-    def stop(steps, _):
-        if steps > 2e5:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr("fvac.runs.checkpoints._LEAST_GAP", 0)
-    monkeypatch.setattr("fvac.runs.checkpoints._GAP_PER_COST", 0)
-    with pytest.raises(KeyboardInterrupt):
-        fvac.estimate("tandem", 6e5, out=tmp_path, progress=stop)
+def test_a_stopped_run_resumes_to_the_same_result(tmp_path, interrupt_estimate):
+    interrupt_estimate("tandem", 6e5, after=2e5)
     seen = []
     resumed = fvac.estimate(
         "tandem", 6e5, out=tmp_path, resume=True, progress=lambda steps, _: seen.append(steps)

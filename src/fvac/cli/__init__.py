@@ -1,7 +1,6 @@
 """The command line. It parses arguments and prints; commands import the library when they run."""
 
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -29,6 +28,8 @@ for command in (train, estimate, solve, compare, check, evaluate, report, reprod
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         typer.echo(f"fvac {version('fvac')}")
         raise typer.Exit
 

@@ -67,7 +67,7 @@ def assignments(texts: list[str] | None) -> dict[str, Any]:
 def open_problem(name: str, parameters: list[str] | None) -> "Problem":
     from fvac.problems.catalog import problem
 
-    gc.freeze()  # the collector then skips the libraries, which is a fifth of a short command
+    gc.freeze()  # so that the collector skips the libraries' objects, at the exit too
     return problem(name, **assignments(parameters))
 
 

@@ -124,7 +124,7 @@ class Coarsening:
         The others go on searching, unless they are upstream of those, whose forecasts watch them.
         """
         paths, cell = cast(Paths, self.paths), cast(Projection, known.cells.cell)
-        owners = [cell(seen)[0] for seen in known.cells.observations]
+        owners = [cast(tuple[int, ...], key)[0] for key in known.cells.keys]
         by_cell = (model.shares * abs(model.x))[FIRST_CELL:]
         paid = np.bincount(owners[: len(by_cell)], by_cell, len(self.aims))
         paying = np.flatnonzero(paid >= _PAYING * paid.sum()).tolist()

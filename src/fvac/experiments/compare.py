@@ -101,7 +101,7 @@ def _variants(methods: Sequence[str | Mapping[str, Any]]) -> dict[str, dict[str,
         arguments = dict(entry) if isinstance(entry, Mapping) else {"method": entry}
         if "method" not in arguments:
             raise FvacError(f"The entry {arguments} names no method.")
-        require_choice("method", arguments.get("method"), METHODS)
+        require_choice("method", arguments["method"], METHODS)
         for name in arguments.keys() & _SHARED:
             raise FvacError(f"{name} belongs to the whole comparison, not to one method.")
         settings = [
