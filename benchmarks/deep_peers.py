@@ -13,7 +13,7 @@ import stable_baselines3
 import torch
 from learning import Case, median_cost
 
-from fvac.learning.default.learner import TabularLearner
+from fvac.learning.tabular.learner import TabularLearner
 from fvac.policies.table import TablePolicy
 
 STEPS = 180_000

@@ -16,7 +16,7 @@ import ratios
 from scipy.sparse import csr_matrix
 
 import fvac
-from fvac.exact import evaluate, optimize
+from fvac.markov import evaluate, optimize
 
 DISCOUNT, DENSE_LIMIT = 0.999, 1000
 PROBLEMS = {

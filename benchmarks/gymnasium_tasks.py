@@ -14,7 +14,7 @@ import gymnasium
 import numpy as np
 
 import fvac
-from fvac.exact import evaluate
+from fvac.markov import evaluate
 
 TASKS = {  # the budget, and the least score that passes
     "FrozenLake-v1": (20_000, 0.70),

@@ -22,9 +22,9 @@ from peers import MBIEEB, GoExplore
 from ratios import FAILED, Cost, heading, row, show
 
 import fvac
-from fvac.exact import evaluate
-from fvac.learning.default.learner import TabularLearner
+from fvac.learning.tabular.learner import TabularLearner
 from fvac.learning.train import new_task
+from fvac.markov import evaluate
 
 # The best of MBIE-EB, PSRL and Go-Explore with planning, in earlier and separate implementations.
 REFERENCE = {
@@ -170,7 +170,7 @@ def size(seeds):
 
 
 def built_in(seeds):
-    from fvac.learning.paper import methods  # it loads JAX, which would count in `size`
+    from fvac.paper import actor_critic as methods  # it loads JAX, which would count in `size`
 
     papers = methods.FlemingViotActorCritic, methods.TemporalDifferenceActorCritic
     against_peers(built_in_cases(), seeds, papers)

@@ -4,9 +4,9 @@ import numba
 import numpy as np
 from peers import Peer, step
 
-from fvac.learning.default.learner import TabularLearner
-from fvac.learning.default.model import empirical_model, horizon
-from fvac.particles.machine import copy, generator, uniform_index
+from fvac.engine.machine import copy, generator, uniform_index
+from fvac.learning.tabular.learner import TabularLearner
+from fvac.learning.tabular.model import empirical_model, horizon
 from fvac.policies.table import TablePolicy
 
 PARTICLES, EXPLORATION = 30, 0.5

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import poisson
 
 from fvac import RateModel, transition
-from fvac.simulators.table import TableSimulator
+from fvac.models.matrices import TableSimulator
 
 COMBINATION = np.random.default_rng(1).integers(5, size=25)
 MOVES = (1, 0), (-1, 0), (0, 1), (0, -1)

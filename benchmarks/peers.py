@@ -8,10 +8,10 @@ import numba
 import numpy as np
 
 from fvac.arrays import grown
-from fvac.learning.default.actor import improve
-from fvac.learning.default.model import empirical_model, horizon
+from fvac.engine.machine import advance, copy, generator, uniform_index
+from fvac.learning.tabular.actor import improve
+from fvac.learning.tabular.model import empirical_model, horizon
 from fvac.particles.experience import no_experience, record
-from fvac.particles.machine import advance, copy, generator, uniform_index
 from fvac.policies.table import TablePolicy
 
 

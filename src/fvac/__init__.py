@@ -4,43 +4,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fvac.checking.check import check as check
+    from fvac.copying.check import check as check
+    from fvac.copying.gym.environment import Environment as Environment
     from fvac.errors import FvacError as FvacError
     from fvac.estimation.estimate import estimate as estimate
     from fvac.experiments.compare import compare as compare
     from fvac.experiments.evaluate import evaluate as evaluate
     from fvac.learning.train import train as train
+    from fvac.models.job_classes import JobClasses as JobClasses
+    from fvac.models.matrices import TabularMDP as TabularMDP
+    from fvac.models.problem import outcome as outcome
+    from fvac.models.rates import RateModel as RateModel
+    from fvac.models.rates import transition as transition
+    from fvac.models.simulator import Simulator as Simulator
+    from fvac.policies.loading import load_policy as load_policy
     from fvac.policies.policy import Policy as Policy
-    from fvac.policies.storage import load_policy as load_policy
     from fvac.problems.catalog import problem as problem
     from fvac.problems.solve import solve as solve
-    from fvac.simulators.classes import JobClasses as JobClasses
-    from fvac.simulators.contract import outcome as outcome
-    from fvac.simulators.function import Simulator as Simulator
-    from fvac.simulators.gym.environment import Environment as Environment
-    from fvac.simulators.rates import RateModel as RateModel
-    from fvac.simulators.rates import transition as transition
-    from fvac.simulators.table import TabularMDP as TabularMDP
 
 # Names load on first use, so that `fvac --help` does not wait for Numba.
 _HOMES = {
-    "Environment": "simulators.gym.environment",
+    "Environment": "copying.gym.environment",
     "FvacError": "errors",
-    "JobClasses": "simulators.classes",
+    "JobClasses": "models.job_classes",
     "Policy": "policies.policy",
-    "RateModel": "simulators.rates",
-    "Simulator": "simulators.function",
-    "TabularMDP": "simulators.table",
+    "RateModel": "models.rates",
+    "Simulator": "models.simulator",
+    "TabularMDP": "models.matrices",
     "compare": "experiments.compare",
     "estimate": "estimation.estimate",
     "evaluate": "experiments.evaluate",
-    "check": "checking.check",
-    "load_policy": "policies.storage",
-    "outcome": "simulators.contract",
+    "check": "copying.check",
+    "load_policy": "policies.loading",
+    "outcome": "models.problem",
     "problem": "problems.catalog",
     "solve": "problems.solve",
     "train": "learning.train",
-    "transition": "simulators.rates",
+    "transition": "models.rates",
 }
 __all__ = list(_HOMES)
 

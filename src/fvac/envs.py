@@ -6,8 +6,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from fvac.models.simulator import Simulator
 from fvac.problems import catalog
-from fvac.simulators.function import Simulator
 
 
 class ProblemEnv(gymnasium.Env[Any, Any]):

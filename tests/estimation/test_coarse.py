@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from scipy.stats import gamma, norm
 
 import fvac
+from fvac.engine.engine import Engine
 from fvac.estimation.coarse import plain_paths
-from fvac.particles.engine import Engine
-from fvac.simulators.cells import Cells
-from fvac.simulators.projection import Projection
+from fvac.partitions.cells import Cells
+from fvac.partitions.projection import Projection
 
 Timers = namedtuple("Timers", "jobs arrival service")
 

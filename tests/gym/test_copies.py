@@ -18,8 +18,8 @@ from gymnasium.utils import EzPickle
 from gymnasium.wrappers import TimeLimit, TransformObservation, TransformReward
 
 import fvac
-from fvac.checking.check import checked
-from fvac.particles.engine import Engine
+from fvac.copying.check import checked
+from fvac.engine.engine import Engine
 
 
 class Counter(gymnasium.Env):

@@ -8,8 +8,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fvac.simulators.copies import duplicate
-from fvac.simulators.snapshots import Walker, restore
+from fvac.copying.deep import duplicate
+from fvac.copying.snapshots import Walker, restore
 
 ATOMS = st.integers(0, 9) | st.text("ab", max_size=2) | st.none()
 VALUES = st.recursive(

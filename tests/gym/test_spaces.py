@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fvac
-from fvac.particles.engine import Engine
-from fvac.simulators.cells import hashable
-from fvac.simulators.gym.spaces import describe
+from fvac.copying.gym.spaces import describe
+from fvac.engine.engine import Engine
+from fvac.partitions.cells import hashable
 
 OBSERVATIONS = [
     spaces.Discrete(3, start=-7),

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fvac
-from fvac.simulators.table import TableSimulator
+from fvac.models.matrices import TableSimulator
 
 
 def shortfall(problem, steps, seed=0, scored=None, **aim):

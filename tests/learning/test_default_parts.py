@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import fvac
-from fvac.learning.default.actor import improve
-from fvac.learning.default.agreement import DIRECTIONS, share_between_actions
-from fvac.learning.default.critic import td_errors
-from fvac.learning.default.effort import allot
-from fvac.learning.default.likeness import positions, share_between_cells
-from fvac.learning.default.model import empirical_model
-from fvac.particles.engine import Engine
+from fvac.engine.engine import Engine
+from fvac.learning.tabular.actor import improve
+from fvac.learning.tabular.agreement import DIRECTIONS, share_between_actions
+from fvac.learning.tabular.critic import td_errors
+from fvac.learning.tabular.effort import allot
+from fvac.learning.tabular.likeness import positions, share_between_cells
+from fvac.learning.tabular.model import empirical_model
 from fvac.particles.growing import GrowingSet
 
 SIZE = 40

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import fvac
-from fvac.learning.fvrl.gradient import CHAINS, action_differences, visit_level
-from fvac.learning.fvrl.stepping import Stepper
 from fvac.learning.train import new_task
+from fvac.paper.fvrl.gradient import CHAINS, action_differences, visit_level
+from fvac.paper.fvrl.stepping import Stepper
 
 
 def value(problem, theta):

@@ -13,8 +13,8 @@ from fvac.learning.neural.returns import Returns
 from fvac.learning.neural.swarm import Swarm
 from fvac.learning.neural.trials import Trials
 from fvac.learning.train import new_task
+from fvac.partitions.grid import Grid, vector
 from fvac.policies.encoding import Encoding
-from fvac.simulators.grid import Grid, vector
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 

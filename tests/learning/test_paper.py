@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fvac
-from fvac.learning.paper.actor import Actor
-from fvac.learning.paper.critic import Critic
-from fvac.particles.one_set import TRANSITION
+from fvac.paper.actor import Actor
+from fvac.paper.critic import Critic
+from fvac.paper.fleming_viot import TRANSITION
 
 
 def test_td_updates_on_a_worked_example():

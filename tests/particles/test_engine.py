@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import fvac
-from fvac.particles import memo
-from fvac.particles.engine import Engine
-from fvac.simulators.cells import UNKNOWN, Cells
+from fvac.engine import memo
+from fvac.engine.engine import Engine
+from fvac.partitions.cells import UNKNOWN, Cells
 
 
 def walk(problem, steps=30, particles=4, **options):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import fvac
-from fvac.particles.engine import Engine
-from fvac.particles.one_set import OneSet, Renewal
+from fvac.engine.engine import Engine
+from fvac.paper.fleming_viot import OneSet, Renewal
 
 
 def birth_and_death(rewards):

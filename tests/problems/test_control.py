@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fvac
-from fvac.particles.engine import Engine
+from fvac.engine.engine import Engine
 from fvac.problems.layouts import parse_layout
 
 

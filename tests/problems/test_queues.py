@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import nbinom
 
 import fvac
-from fvac.particles.engine import Engine
+from fvac.engine.engine import Engine
 
 
 def erlang_loss(servers, load):

@@ -16,7 +16,7 @@ from fvac.files import to_json
 from fvac.runs.display import text_fields
 
 if TYPE_CHECKING:
-    from fvac.simulators.contract import Problem
+    from fvac.models.problem import Problem
 
 ProblemName = Annotated[
     str,
@@ -87,7 +87,7 @@ def open_event(reference: str | None) -> Any:
 
 def open_policy(reference: str | None, cell: str | None = None) -> Any:
     """The policy in a saved file or a run's folder, or the function that file.py:name names."""
-    from fvac.policies.storage import load_policy
+    from fvac.policies.loading import load_policy
     from fvac.runs.folder import POLICY
 
     if reference is None or reference == "uniform":

@@ -16,8 +16,8 @@ def reproduce(
     as_json: common.Json = False,
 ) -> None:
     """Repeat the paper's experiments, and redraw its Figures 2 and 3."""
-    from fvac.experiments.reproduce import reproduce
     from fvac.files import write_file, write_json
+    from fvac.paper.reproduce import reproduce
     from fvac.report.figures import png
     from fvac.report.paper import curves_figure, mazes_figure
     from fvac.runs.folder import claim

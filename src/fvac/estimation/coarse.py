@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fvac.particles.engine import Engine
-from fvac.simulators.cells import leaves, numbers
-from fvac.simulators.contract import RESET
-from fvac.simulators.projection import Projection
+from fvac.engine.engine import Engine
+from fvac.models.problem import RESET
+from fvac.partitions.cells import leaves, numbers
+from fvac.partitions.projection import Projection
 
 _CHAINS = 8
 _RISES = 20  # of a coordinate that never falls, to make it a clock

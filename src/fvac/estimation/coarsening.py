@@ -18,8 +18,8 @@ from fvac.estimation.coarse import Paths, length
 from fvac.estimation.knowledge import Knowledge
 from fvac.estimation.model import Model
 from fvac.particles.edges import FIRST_CELL
-from fvac.simulators.cells import hashable, numbers
-from fvac.simulators.projection import Projection
+from fvac.partitions.cells import hashable, numbers
+from fvac.partitions.projection import Projection
 
 SHORT_PATHS, LONG_PATHS = 500, 8000  # the steps that a grid is fitted to, and views
 _FEW, _MANY, _TOO_MANY = 300, 8000, 50_000  # cells

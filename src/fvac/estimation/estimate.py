@@ -7,21 +7,21 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
-from fvac.checking.check import checked
+from fvac.copying.check import checked
 from fvac.errors import FvacError, require_choice, require_count, require_function
 from fvac.estimation.estimation import Estimate, Estimation
 from fvac.estimation.limits import Limits
-from fvac.estimation.one_set import OneSetRun
 from fvac.estimation.repetition import Job
 from fvac.estimation.run import Run
 from fvac.estimation.spreading import Spreader
+from fvac.paper.one_set import OneSetRun
 from fvac.particles.nested import ARRIVALS, HITS, OCCUPANCY, RATIO, RETURN, REWARD
+from fvac.partitions.cells import hashable
 from fvac.policies.policy import as_policy
 from fvac.problems import catalog
 from fvac.problems.solve import chosen_quantity
 from fvac.runs.checkpoints import carry_out
 from fvac.runs.folder import open_folder
-from fvac.simulators.cells import hashable
 
 METHODS = ("nested", "one-set", "monte-carlo")
 MEASURES = {

@@ -7,14 +7,14 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from fvac.checking.audit import spendable
-from fvac.checking.check import Check
+from fvac.copying.audit import spendable
+from fvac.copying.check import Check
 from fvac.estimation.limits import History, Limits
-from fvac.estimation.one_set import OneSetRun
 from fvac.estimation.profile import distribution, levels
 from fvac.estimation.run import Map, Run
 from fvac.estimation.verdict import Verdict, judge
 from fvac.files import write_csv, write_json
+from fvac.paper.one_set import OneSetRun
 from fvac.runs.display import Result
 from fvac.runs.folder import HISTORY, RESULT
 

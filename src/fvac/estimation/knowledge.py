@@ -8,7 +8,7 @@ import numpy as np
 from fvac.estimation.model import Model, fit
 from fvac.estimation.repetition import Report, Saved
 from fvac.particles.edges import EDGE, FIRST_CELL, merged
-from fvac.simulators.cells import Cells
+from fvac.partitions.cells import Cells
 
 _SURPRISE = 1.6  # a growth of the difficulty that shows the model to have missed something
 _DEEP_ENOUGH = 1e-30  # how far the pilot looks for larger rewards than those it has seen

@@ -7,8 +7,8 @@ sweeps from the last solution instead.
 import numpy as np
 from scipy.sparse import csr_array
 
-from fvac.exact.leaky import LeakyChain
 from fvac.jit import kernel
+from fvac.markov.leaky import LeakyChain
 from fvac.particles.edges import RESTART
 
 _TINY = 1e-280

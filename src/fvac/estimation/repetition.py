@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fvac.checking.audit import Audit
+from fvac.copying.audit import Audit
+from fvac.engine.engine import Engine
+from fvac.models.problem import Problem
 from fvac.particles.edges import FIRST_CELL, UNLISTED
-from fvac.particles.engine import Engine
 from fvac.particles.nested import NODE, Rules, run_nested
-from fvac.simulators.cells import Cells
-from fvac.simulators.contract import Problem
+from fvac.partitions.cells import Cells
 
 Saved = dict[str, Any]  # slots, as `Engine.save` gives them
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fvac.checking.audit import Audit
+from fvac.copying.audit import Audit
 from fvac.estimation import guide
 from fvac.estimation.coarse import Paths, plain_paths
 from fvac.estimation.coarsening import SHORT_PATHS, Coarsening, Stage
@@ -19,7 +19,7 @@ from fvac.estimation.model import Model
 from fvac.estimation.repetition import Job, Order, Report, Saved, joined, picked, repeat
 from fvac.particles.edges import RESTART
 from fvac.particles.nested import ARRIVALS, HITS, OCCUPANCY, RETURN, Rules
-from fvac.simulators.cells import Cells
+from fvac.partitions.cells import Cells
 
 Map = Callable[..., Iterable[Any]]  # the built-in `map`, or an executor's
 

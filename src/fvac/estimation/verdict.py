@@ -7,8 +7,8 @@ import numpy as np
 
 from fvac.estimation import doubts
 from fvac.estimation.interval import Pooled, measured
-from fvac.estimation.one_set import OneSetRun
 from fvac.estimation.run import Run
+from fvac.paper.one_set import OneSetRun
 from fvac.particles.nested import ARRIVALS, HITS, OCCUPANCY, RATIO, RETURN, REWARD
 
 _RANGES = {OCCUPANCY: (0.0, 1.0), HITS: (0.0, 1.0), ARRIVALS: (0.0, math.inf)}

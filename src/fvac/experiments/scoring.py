@@ -6,12 +6,12 @@ from typing import Any
 
 import fvac
 from fvac.errors import FvacError
-from fvac.exact import evaluate
 from fvac.learning.contract import Learner
+from fvac.markov import evaluate
+from fvac.models.problem import Problem
+from fvac.models.tabulation import Tabulation
 from fvac.policies.policy import Policy
 from fvac.problems.solve import policy_on
-from fvac.simulators.contract import Problem
-from fvac.simulators.tabulation import Tabulation
 
 FEWEST_STEPS, MOST_STEPS = 1_000, 20_000  # for a value that cannot be computed exactly
 

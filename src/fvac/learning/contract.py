@@ -3,8 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Any, Protocol, TypeVar
 
+from fvac.engine.engine import Engine
 from fvac.errors import FvacError
-from fvac.particles.engine import Engine
 from fvac.policies.policy import Policy
 
 NO_REWARD = "No reward was ever seen, so the policy is arbitrary. More steps may find one."

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fvac.checking.audit import spendable
-from fvac.checking.check import Check
+from fvac.copying.audit import spendable
+from fvac.copying.check import Check
 from fvac.files import write_csv, write_json
 from fvac.learning.contract import Learner, Task
+from fvac.models.spaces import Spaces
 from fvac.policies.policy import Policy
 from fvac.policies.text import policy_text
 from fvac.runs.display import Result
 from fvac.runs.folder import HISTORY, POLICY, RESULT
-from fvac.simulators.spaces import Spaces
 
 
 @dataclass(frozen=True)

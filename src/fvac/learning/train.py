@@ -6,23 +6,23 @@ from os import PathLike
 from pkgutil import resolve_name
 from typing import Any
 
-from fvac.checking.audit import spendable
-from fvac.checking.check import checked
+from fvac.copying.audit import spendable
+from fvac.copying.check import checked
+from fvac.engine.engine import Engine
 from fvac.errors import FvacError, require_choice, require_count, require_function, step_budget
 from fvac.learning.contract import Learner, Task
 from fvac.learning.result import Training, TrainingRun
-from fvac.particles.engine import Engine
+from fvac.partitions.cells import Cells
 from fvac.problems import catalog
 from fvac.runs.checkpoints import carry_out
 from fvac.runs.folder import holds_run, open_folder
-from fvac.simulators.cells import Cells
 
 METHODS = {
-    "fvac": "default.learner:default_learner",
-    "paper": "paper.methods:FlemingViotActorCritic",
-    "tdac": "paper.methods:TemporalDifferenceActorCritic",
-    "fvrl": "fvrl.methods:FlemingViotThresholds",
-    "fvrl-mc": "fvrl.methods:MonteCarloThresholds",
+    "fvac": "learning.tabular.learner:default_learner",
+    "paper": "paper.actor_critic:FlemingViotActorCritic",
+    "tdac": "paper.actor_critic:TemporalDifferenceActorCritic",
+    "fvrl": "paper.fvrl.methods:FlemingViotThresholds",
+    "fvrl-mc": "paper.fvrl.methods:MonteCarloThresholds",
 }
 
 
@@ -66,7 +66,7 @@ def train(
 
         @cache
         def begin() -> TrainingRun:
-            learner = resolve_name(f"fvac.learning.{METHODS[method]}")(task, **settings)
+            learner = resolve_name(f"fvac.{METHODS[method]}")(task, **settings)
             return TrainingRun(task, learner, method, report)
 
         if not holds_run(out):

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fvac.arrays import grown
+from fvac.engine.engine import Engine
+from fvac.engine.machine import Machine, advance, copy, uniform_index
 from fvac.jit import hot, inline
-from fvac.particles.engine import Engine
+from fvac.models.problem import RESET
+from fvac.models.simulator import Simulator
 from fvac.particles.experience import END, Experience, no_experience, record
-from fvac.particles.machine import Machine, advance, copy, uniform_index
-from fvac.simulators.contract import RESET
-from fvac.simulators.function import Simulator
 
 MOVING = 0  # the slot of the particle that is moving; cell c keeps its stored state in slot c + 1
 CHUNK = 20_000  # steps between two chances for Ctrl-C

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fvac.arrays import grown
+from fvac.engine.engine import Engine
+from fvac.engine.machine import Machine, advance, copy, draw, generator
 from fvac.jit import hot, inline
+from fvac.models.problem import RESET
 from fvac.particles.edges import EDGE, FIRST_CELL, RESTART, Edges, locate, new_edges
-from fvac.particles.engine import Engine
-from fvac.particles.machine import Machine, advance, copy, draw, generator
-from fvac.simulators.contract import RESET
 
 # What is measured, as a sum of x over a sum of y: time in the event per time; arrivals at the event
 # per time or per episode, each of which ends it; and reward per time, per tally or per episode.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from fvac.simulators.grid import parts
+from fvac.partitions.grid import parts
 
 MAX_CODES = 16
 

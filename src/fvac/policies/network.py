@@ -11,9 +11,9 @@ from jax.example_libraries import stax
 from jax.nn import initializers
 
 from fvac.errors import FvacError
+from fvac.partitions.grid import vector
 from fvac.policies.encoding import Encoding
 from fvac.policies.policy import Policy
-from fvac.simulators.grid import vector
 
 # `network(outputs)` gives `init(key, input_shape) -> (output_shape, weights)` and
 # `apply(weights, inputs)`, as the layers of `jax.example_libraries.stax` are.

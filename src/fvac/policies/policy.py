@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from fvac.errors import FvacError, require_function
-from fvac.simulators.cells import hashable
-from fvac.simulators.spaces import Spaces, unbatch
+from fvac.models.spaces import Spaces, unbatch
+from fvac.partitions.cells import hashable
 
 _ROUNDING = 1e-6  # of a sum of probabilities
 
@@ -67,7 +67,7 @@ class Policy(ABC):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `fvac.load_policy` reads."""
-        from fvac.policies.storage import save_policy
+        from fvac.policies.loading import save_policy
 
         save_policy(self, path)
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fvac.errors import FvacError
+from fvac.partitions.cells import cell_key, hashable
 from fvac.policies.policy import Policy
-from fvac.simulators.cells import cell_key, hashable
 
 
 class TablePolicy(Policy):

@@ -5,9 +5,9 @@ from itertools import groupby
 from numbers import Real
 from typing import Any
 
+from fvac.models.problem import Problem
+from fvac.partitions.cells import hashable
 from fvac.policies.thresholds import ThresholdPolicy
-from fvac.simulators.cells import hashable
-from fvac.simulators.contract import Problem
 
 MAX_LINES, MAX_WIDTH = 64, 160
 _MAX_OBSERVATIONS = 20_000

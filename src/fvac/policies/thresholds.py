@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fvac.models.job_classes import JobClasses
 from fvac.policies.policy import Policy
-from fvac.simulators.classes import JobClasses
 
 
 class ThresholdPolicy(Policy):

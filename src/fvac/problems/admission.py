@@ -7,8 +7,8 @@ import numpy as np
 
 from fvac.errors import FvacError, require_count, require_positive
 from fvac.jit import hot
-from fvac.simulators.classes import JobClasses
-from fvac.simulators.rates import RateModel, Transition, transition
+from fvac.models.job_classes import JobClasses
+from fvac.models.rates import RateModel, Transition, transition
 
 REJECT, ADMIT = range(2)
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from fvac.copying.deep import HELP
 from fvac.errors import FvacError
-from fvac.simulators.contract import Problem
-from fvac.simulators.copies import HELP
+from fvac.models.problem import Problem
 
 BUILT_INS = {
     "maze-4x5": "maze:maze_4x5",
@@ -49,7 +49,7 @@ def problem(source: Any, /, **parameters: Any) -> Problem:
     if isinstance(source, Problem):
         return source
     if hasattr(source, "step") and hasattr(source, "reset"):
-        from fvac.simulators.gym.environment import Environment
+        from fvac.copying.gym.environment import Environment
 
         return Environment(source)
     if type(source).__module__.startswith("simpy"):
@@ -79,7 +79,7 @@ def _named(name: str, parameters: dict[str, Any]) -> Problem:
     if Path(name).is_file():
         reader = maker(_READERS.get(Path(name).suffix.lower(), _READERS[".txt"]))
         return _call(partial(reader, name), name, parameters)
-    from fvac.simulators.gym.environment import make
+    from fvac.copying.gym.environment import make
 
     if (environment := make(name, parameters)) is not None:
         return environment

@@ -4,7 +4,7 @@ import numpy as np
 
 from fvac.errors import FvacError, require_count
 from fvac.jit import hot
-from fvac.simulators.rates import RateModel, Transition, transition
+from fvac.models.rates import RateModel, Transition, transition
 
 MAX_SIZE = 1000
 

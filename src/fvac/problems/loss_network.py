@@ -7,9 +7,9 @@ import numpy as np
 
 from fvac.errors import FvacError, require_count, require_positive
 from fvac.jit import hot
+from fvac.models.job_classes import JobClasses
+from fvac.models.rates import RateModel, Transition, transition
 from fvac.problems.counts import Counts, added, one_for_each
-from fvac.simulators.classes import JobClasses
-from fvac.simulators.rates import RateModel, Transition, transition
 
 MAX_CLASSES = 8
 

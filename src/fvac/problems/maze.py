@@ -11,8 +11,8 @@ import numpy as np
 from fvac.errors import FvacError, require_count, require_probability
 from fvac.files import read_text
 from fvac.jit import hot
+from fvac.models.rates import RateModel, Transition, transition
 from fvac.problems.layouts import MAX_SIDE, can_finish, parse_layout
-from fvac.simulators.rates import RateModel, Transition, transition
 
 UP, RIGHT, DOWN, LEFT = range(4)
 _HEADER = 5  # parameters before the grid: wind, rows, columns, start, finish

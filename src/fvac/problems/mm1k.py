@@ -7,7 +7,7 @@ import numpy as np
 
 from fvac.errors import require_count, require_positive
 from fvac.jit import hot
-from fvac.simulators.rates import RateModel, Transition, transition
+from fvac.models.rates import RateModel, Transition, transition
 
 
 def mm1k(capacity: int = 40, load: float = 0.5, phases: int = 1) -> RateModel:

@@ -11,10 +11,10 @@ import numpy as np
 
 from fvac.errors import FvacError, require_count, require_positive
 from fvac.jit import hot, kernel, specialize
+from fvac.models.problem import Outcome, outcome
+from fvac.models.rates import RateModel, Transition, transition
+from fvac.models.simulator import Simulator
 from fvac.problems.counts import Counts, added, one_for_each
-from fvac.simulators.contract import Outcome, outcome
-from fvac.simulators.function import Simulator
-from fvac.simulators.rates import RateModel, Transition, transition
 
 MAX_TIMED_SPARES = 100
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from fvac.errors import FvacError, require_choice, require_function
-from fvac.exact import evaluate, mean_time_to, optimize
+from fvac.markov import evaluate, mean_time_to, optimize
+from fvac.models.problem import Problem, truth
+from fvac.models.tabulation import Tabulation
+from fvac.partitions.cells import hashable
 from fvac.policies.policy import action_probabilities, as_policy
 from fvac.policies.table import TablePolicy
 from fvac.problems import catalog
-from fvac.simulators.cells import hashable
-from fvac.simulators.contract import Problem, truth
-from fvac.simulators.tabulation import Tabulation
 
 QUANTITIES = ("reward", "probability", "ratio", "return", "time_to_event", "hitting")
 _OF_EVENTS = ("probability", "time_to_event", "hitting")

@@ -4,7 +4,7 @@ import numpy as np
 
 from fvac.errors import require_count, require_probability
 from fvac.jit import hot
-from fvac.simulators.rates import RateModel, Transition, transition
+from fvac.models.rates import RateModel, Transition, transition
 
 
 def speed_queue(

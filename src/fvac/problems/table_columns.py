@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fvac.errors import FvacError
+from fvac.models.matrices import ROUNDING
+from fvac.models.tabulation import ENTRY, Tabulation
 from fvac.problems import table_cells as cells
-from fvac.simulators.table import ROUNDING
-from fvac.simulators.tabulation import ENTRY, Tabulation
 
 MAX_ACTIONS, MAX_PAIRS = 1000, 10_000_000
 _SPELLINGS = {

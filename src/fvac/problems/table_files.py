@@ -15,10 +15,10 @@ import numpy as np
 
 from fvac.errors import FvacError
 from fvac.files import read_text
+from fvac.models.matrices import TableSimulator, TabularMDP
+from fvac.models.tabulation import Tabulation
 from fvac.problems import table_cells
 from fvac.problems.table_columns import Columns, column_of, tabulation
-from fvac.simulators.table import TableSimulator, TabularMDP
-from fvac.simulators.tabulation import Tabulation
 
 MAX_ROWS, MAX_CSV_BYTES, MAX_NPZ_BYTES = 1_000_000, 100_000_000, 500_000_000
 _MAX_TITLE_LINES = _MAX_COLUMNS = 100

@@ -8,8 +8,8 @@ import numpy as np
 
 from fvac.errors import require_count, require_positive
 from fvac.jit import hot
+from fvac.models.rates import RateModel, Transition, transition
 from fvac.problems.counts import Counts, added, one_for_each
-from fvac.simulators.rates import RateModel, Transition, transition
 
 
 def tandem(

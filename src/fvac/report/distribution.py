@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from fvac.errors import FvacError
 from fvac.estimation.estimation import Estimate, distribution_rows
+from fvac.partitions.cells import hashable
 from fvac.report.figures import new_figure
-from fvac.simulators.cells import hashable
 
 _SHARE = "long-run share of time"
 _NAMED = 30  # the most cells whose names fit on an axis

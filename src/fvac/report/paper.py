@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from fvac.experiments.reproduce import Reproduction
+from fvac.paper.reproduce import Reproduction
 from fvac.report.figures import new_figure
 
 _METHODS = {"paper": ("FVAC", "tab:green"), "tdac": ("TDAC", "tab:red")}

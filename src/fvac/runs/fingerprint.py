@@ -8,8 +8,8 @@ from zlib import crc32
 
 import numpy as np
 
+from fvac.models.problem import Problem
 from fvac.policies.policy import Policy
-from fvac.simulators.contract import Problem
 
 
 def fingerprint(value: Any) -> str:

@@ -10,9 +10,9 @@ from typing import Any
 
 from fvac.errors import FvacError
 from fvac.files import PARTIAL, read_json, to_json, write_json
+from fvac.models.problem import Problem
 from fvac.policies.policy import Policy
 from fvac.runs.fingerprint import fingerprint
-from fvac.simulators.contract import Problem
 
 SETTINGS, RESULT, HISTORY, POLICY = "run.json", "result.json", "history.csv", "policy.npz"
 SCORE = "score.json"  # the policy's value, which the command line adds

@@ -5,7 +5,7 @@ from typing import Any
 
 from fvac.errors import FvacError
 from fvac.learning.contract import Learner, Task
-from fvac.simulators.contract import Problem
+from fvac.models.problem import Problem
 
 _MOST_FOR_A_TABLE = 32  # whole numbers in an observation
 
@@ -28,7 +28,7 @@ def learner_for(task: Task, settings: dict[str, Any]) -> Learner | None:
 def _needs_network(problem: Problem) -> bool:
     if problem.real_valued or not hasattr(problem, "observation_space"):
         return problem.real_valued
-    from fvac.simulators.gym.spaces import parts
+    from fvac.copying.gym.spaces import parts
 
     sizes = (math.prod(part.shape or ()) for part in parts(problem.observation_space))
     return sum(sizes) > _MOST_FOR_A_TABLE

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from fvac.learning.neural.particles import Particles
-from fvac.simulators.grid import Grid
+from fvac.partitions.grid import Grid
 
 _CAPACITY = 4096
 _FEWEST_CELLS, _STEPS_PER_CELL = 600, 64

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from fvac.engine.engine import Slots
 from fvac.errors import FvacError
 from fvac.learning.contract import Task
 from fvac.learning.neural.experience import NONE, Experience
-from fvac.particles.engine import Slots
-from fvac.simulators.grid import vector
+from fvac.partitions.grid import vector
 
 MAX_SIZE = 4096  # numbers in an observation
 

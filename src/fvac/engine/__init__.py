@@ -1,0 +1,1 @@
+"""A simulator's states in integer slots, stepped in batches by Python or by compiled drivers."""

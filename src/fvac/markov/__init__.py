@@ -1,0 +1,8 @@
+"""Exact answers for finite models, by sparse subtraction-free elimination."""
+
+from fvac.markov.evaluation import Evaluation, evaluate, mean_time_to
+from fvac.markov.model import Model
+from fvac.markov.optimization import Optimum, optimize
+from fvac.markov.process import OBJECTIVES
+
+__all__ = ["OBJECTIVES", "Evaluation", "Model", "Optimum", "evaluate", "mean_time_to", "optimize"]

@@ -1,0 +1,151 @@
+"""A model and an objective as one endless process, and the Markov chain that a policy makes of it.
+
+One extra state, the last, stands for the end of an episode. Under the average objective it leads
+to the start in no time. Otherwise it is never left, and discounting is a chance of entering it.
+Every objective then comes down to the gain and the bias of a chain.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fvac.errors import FvacError, require_choice, require_probability
+from fvac.jit import kernel
+from fvac.markov.model import Model
+
+OBJECTIVES = ("average", "episodic", "discounted")
+
+
+class Graph(NamedTuple):
+    """Sparse rows. A target may repeat within a row. What a row lacks of 1 is a self-loop."""
+
+    bounds: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+
+class Process(NamedTuple):
+    moves: Graph  # row s * A + a
+    rewards: np.ndarray  # (S + 1, A), as are the next two
+    durations: np.ndarray
+    allowed: np.ndarray
+
+
+class Chain(NamedTuple):
+    moves: Graph
+    rewards: np.ndarray
+    durations: np.ndarray
+
+
+def endless(model: Model, objective: str, discount: float) -> Process:
+    require_choice("objective", objective, OBJECTIVES)
+    states, actions = model.rewards.shape
+    allowed = np.zeros((states + 1, actions), bool)
+    allowed[:-1], allowed[-1, 0] = model.allowed, True
+    rewards, durations = np.zeros((2, states + 1, actions))
+    np.copyto(rewards[:-1], model.rewards, where=allowed[:-1])
+    np.copyto(durations[:-1], model.durations, where=allowed[:-1])
+    ends, going_on = np.array(model.ends, float).ravel(), np.ones(states * actions)
+    if objective == "discounted":
+        require_probability("discount", discount)
+        elapsed = durations[:-1].ravel()
+        going_on = float(discount) ** elapsed
+        lost = -np.expm1(np.log(discount) * elapsed) if discount else 1 - going_on
+        ends = lost + going_on * ends
+    restart = np.array(model.start, float)
+    if objective != "average":
+        durations[:], restart[:] = 1, 0
+    table = model.transitions
+    moves = with_end(Graph(table.indptr, table.indices, table.data), going_on, ends, restart)
+    return Process(moves, rewards, durations, allowed)
+
+
+def with_end(rows: Graph, going_on: np.ndarray, ends: np.ndarray, restart: np.ndarray) -> Graph:
+    """Scale each row by `going_on`, drop self-loops, and add the state that `ends` lead to."""
+    typed = rows.bounds.astype(int), rows.targets.astype(int), rows.weights.astype(float)
+    return Graph(*_with_end(*typed, going_on, ends, restart, len(ends) // len(restart)))
+
+
+def policy_weights(process: Process, policy: np.ndarray) -> np.ndarray:
+    """Check a policy's probabilities, and add a row for the end of an episode."""
+    weights = process.allowed.astype(float)
+    if np.shape(policy) != weights[:-1].shape:
+        raise FvacError(f"The policy must have shape {weights[:-1].shape}, not {np.shape(policy)}.")
+    weights[:-1] = policy
+    totals = weights.sum(axis=1)
+    if not (weights.min() >= 0 and abs(totals - 1).max() < 1e-5):
+        state = np.argmin((weights >= 0).all(axis=1) & (abs(totals - 1) < 1e-5))
+        raise FvacError(
+            f"The policy's probabilities in state {state} do not lie between 0 and 1 "
+            f"and sum to 1: {weights[state].tolist()}."
+        )
+    if weights[~process.allowed].any():
+        state, action = np.argwhere((weights > 0) & ~process.allowed)[0]
+        raise FvacError(
+            f"The policy takes action {action} in state {state}, where it is not allowed."
+        )
+    return weights / totals[:, None]
+
+
+def follow(process: Process, weights: np.ndarray) -> Chain:
+    """The chain in which state s takes action a with probability `weights[s, a]`."""
+    *moves, rewards, durations = _mix(*process.moves, process.rewards, process.durations, weights)
+    return Chain(Graph(*moves), rewards, durations)
+
+
+@kernel
+def _with_end(
+    bounds: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    going_on: np.ndarray,
+    ends: np.ndarray,
+    restart: np.ndarray,
+    actions: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    end, rows = len(restart), len(ends)
+    new_bounds = np.empty(rows + actions + 1, np.int64)
+    new_targets = np.empty(len(targets) + rows + end, np.int64)
+    new_weights = np.empty(len(new_targets), np.float64)
+    new_bounds[0] = size = 0
+    for row in range(rows + actions):
+        if row < rows:
+            for edge in range(bounds[row], bounds[row + 1]):
+                new_targets[size], new_weights[size] = targets[edge], weights[edge] * going_on[row]
+                size += new_weights[size] > 0 and targets[edge] != row // actions
+            new_targets[size], new_weights[size] = end, ends[row]
+            size += ends[row] > 0
+        elif row == rows:
+            for state in range(end):
+                new_targets[size], new_weights[size] = state, restart[state]
+                size += restart[state] > 0
+        new_bounds[row + 1] = size
+    return new_bounds, new_targets, new_weights
+
+
+@kernel
+def _mix(
+    bounds: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    rewards: np.ndarray,
+    durations: np.ndarray,
+    policy: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    states, actions = policy.shape
+    new_bounds = np.empty(states + 1, np.int64)
+    new_targets, new_weights = np.empty(bounds[-1], np.int64), np.empty(bounds[-1], np.float64)
+    mean_rewards, mean_durations = np.empty(states, np.float64), np.empty(states, np.float64)
+    new_bounds[0] = size = 0
+    for state in range(states):
+        reward = duration = 0.0
+        for action in range(actions):
+            chance, row = policy[state, action], state * actions + action
+            if chance > 0:
+                reward += chance * rewards[state, action]
+                duration += chance * durations[state, action]
+                for edge in range(bounds[row], bounds[row + 1]):
+                    new_targets[size], new_weights[size] = targets[edge], chance * weights[edge]
+                    size += new_weights[size] > 0
+        new_bounds[state + 1], mean_rewards[state], mean_durations[state] = size, reward, duration
+    return new_bounds, new_targets, new_weights, mean_rewards, mean_durations

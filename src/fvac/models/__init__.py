@@ -1,0 +1,1 @@
+"""What users describe: simulators, and the quantities that they ask about."""

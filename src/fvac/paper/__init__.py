@@ -1,0 +1,1 @@
+"""The published methods: Algorithm 1, TDAC, the one-set estimator, and FVRL."""

@@ -1,0 +1,1 @@
+"""Cells: the summaries of observations that methods count, steer and store by."""

@@ -1,1 +1,0 @@
-"""The simulator contract and its adapters."""
