@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import fvac
 from fvac.copying.gym.spaces import describe
 from fvac.engine.engine import Engine
-from fvac.partitions.cells import hashable
+from fvac.observations import hashable
 
 OBSERVATIONS = [
     spaces.Discrete(3, start=-7),

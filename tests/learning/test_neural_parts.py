@@ -13,7 +13,8 @@ from fvac.learning.neural.returns import Returns
 from fvac.learning.neural.swarm import Swarm
 from fvac.learning.neural.trials import Trials
 from fvac.learning.train import new_task
-from fvac.partitions.grid import Grid, vector
+from fvac.observations import vector
+from fvac.partitions.grid import Grid
 from fvac.policies.encoding import Encoding
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)

@@ -10,7 +10,7 @@ import numpy as np
 from fvac.copying.generators import every_generator, position, seeded
 from fvac.errors import FvacError
 from fvac.models.problem import BAD_DURATION, BAD_REWARD, Backend, Problem, Step
-from fvac.partitions.cells import hashable
+from fvac.observations import hashable
 
 SPARE = -1  # a slot that no driver uses
 _FIELDS = "observation", "reward", "duration", "tally", "terminated", "truncated", "action mask"

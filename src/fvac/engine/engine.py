@@ -97,7 +97,7 @@ class Engine:
 
     def _compiled_fields(self) -> dict[str, Any]:
         """Labels are remembered by observation or, if the cells are a `Projection`, by cell."""
-        backend, cell = self.backend, self.cells.cell
+        backend, cell = self.backend, self.cells.partition
         event = self.event if is_jitted(self.event) else None
         projector = backend.projector(event) if isinstance(cell, Projection) else 0
         fields, words = {}, backend.words - backend.key_start

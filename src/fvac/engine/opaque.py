@@ -10,7 +10,7 @@ import numpy as np
 from fvac.copying.generators import reseed
 from fvac.errors import FvacError
 from fvac.models.problem import RESET, SLOT, truth
-from fvac.partitions.cells import hashable
+from fvac.observations import hashable
 
 if TYPE_CHECKING:
     from fvac.engine.engine import Engine
@@ -44,7 +44,7 @@ class OpaqueSlots:
     def step(self, count: int, _: int) -> None:
         engine, backend, latest = self.engine, self.backend, self.latest
         event, cells, audit = engine.event, engine.cells, engine.audit
-        plain, ruled = cells.cell is None, engine.ruled
+        plain, ruled = cells.partition is None, engine.ruled
         audit = audit if audit is not None and self._steps[0] >= audit.earliest else None
         unknown: list[tuple[int, Any, Any]] = []
         for slot in self._pending[:count]:

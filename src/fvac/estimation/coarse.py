@@ -9,7 +9,7 @@ import numpy as np
 
 from fvac.engine.engine import Engine
 from fvac.models.problem import RESET
-from fvac.partitions.cells import leaves, numbers
+from fvac.observations import numbers, scalars
 from fvac.partitions.projection import Projection
 
 _CHAINS = 8
@@ -27,7 +27,7 @@ Example = tuple[Any, float]  # an observation, and what it paid
 
 def length(observation: Any) -> int:
     """The cell of an observation that varies in length, such as a list of waiting jobs."""
-    return sum(1 for _ in leaves(observation))
+    return sum(1 for _ in scalars(observation))
 
 
 def plain_paths(engine: Engine, chains: dict[str, Any], steps: float) -> "Paths | None":

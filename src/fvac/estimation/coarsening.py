@@ -17,8 +17,8 @@ from scipy.sparse.csgraph import connected_components
 from fvac.estimation.coarse import Paths, length
 from fvac.estimation.knowledge import Knowledge
 from fvac.estimation.model import Model
+from fvac.observations import hashable, numbers
 from fvac.particles.edges import FIRST_CELL
-from fvac.partitions.cells import hashable, numbers
 from fvac.partitions.projection import Projection
 
 SHORT_PATHS, LONG_PATHS = 500, 8000  # the steps that a grid is fitted to, and views
@@ -123,7 +123,7 @@ class Coarsening:
 
         The others go on searching, unless they are upstream of those, whose forecasts watch them.
         """
-        paths, cell = cast(Paths, self.paths), cast(Projection, known.cells.cell)
+        paths, cell = cast(Paths, self.paths), cast(Projection, known.cells.partition)
         owners = [cast(tuple[int, ...], key)[0] for key in known.cells.keys]
         by_cell = (model.shares * abs(model.x))[FIRST_CELL:]
         paid = np.bincount(owners[: len(by_cell)], by_cell, len(self.aims))

@@ -14,9 +14,9 @@ from fvac.estimation.limits import Limits
 from fvac.estimation.repetition import Job
 from fvac.estimation.run import Run
 from fvac.estimation.spreading import Spreader
+from fvac.observations import hashable
 from fvac.paper.one_set import OneSetRun
 from fvac.particles.nested import ARRIVALS, HITS, OCCUPANCY, RATIO, RETURN, REWARD
-from fvac.partitions.cells import hashable
 from fvac.policies.policy import as_policy
 from fvac.problems import catalog
 from fvac.problems.solve import chosen_quantity

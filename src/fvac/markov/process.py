@@ -12,8 +12,7 @@ import numpy as np
 from fvac.errors import FvacError, require_choice, require_probability
 from fvac.jit import kernel
 from fvac.markov.model import Model
-
-OBJECTIVES = ("average", "episodic", "discounted")
+from fvac.markov.objective import OBJECTIVES
 
 
 class Graph(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fvac.errors import FvacError
-from fvac.partitions.cells import leaves
+from fvac.observations import scalars
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class JobClasses:
     def counts(self, observations: Sequence[Any]) -> np.ndarray:
         """One row for each observation, one column for each class."""
         try:
-            rows = [list(leaves(observation)) for observation in observations]
+            rows = [list(scalars(observation)) for observation in observations]
             return np.array([[row[at] for at in self.positions] for row in rows], np.int64)
         except (IndexError, TypeError, ValueError) as error:
             raise FvacError(

@@ -9,7 +9,7 @@ from numba.extending import register_jitable
 
 from fvac.copying.generators import GLOBALS
 from fvac.errors import FvacError, require_choice, require_probability
-from fvac.markov import OBJECTIVES
+from fvac.markov.objective import OBJECTIVES
 
 if TYPE_CHECKING:
     from fvac.engine.compiled import CompiledBackend

@@ -15,7 +15,7 @@ from fvac.jit.generators import inlined
 from fvac.models.problem import Outcome, outcome
 from fvac.models.simulator import Simulator
 from fvac.models.tabulation import ENTRY, MAX_STATES, Tabulation
-from fvac.partitions.cells import hashable
+from fvac.observations import hashable
 
 _BAD_RATE = "The model gave a rate that is negative or not a finite number."
 

@@ -13,9 +13,9 @@ from fvac.copying.generators import is_generator
 from fvac.copying.snapshots import Walker
 from fvac.engine.compiled import CompiledBackend
 from fvac.errors import FvacError, require_choice, require_count, require_function
-from fvac.markov import OBJECTIVES
+from fvac.markov.objective import OBJECTIVES
 from fvac.models.problem import COMPILED, Backend, Outcome, Problem, Step
-from fvac.partitions.cells import leaves
+from fvac.observations import scalars
 
 
 class Simulator(Problem):
@@ -99,7 +99,7 @@ class Simulator(Problem):
 
     @property
     def real_valued(self) -> bool:  # type: ignore[override]
-        return any(isinstance(leaf, float) for leaf in leaves(self.observation(self._sample)))
+        return any(isinstance(leaf, float) for leaf in scalars(self.observation(self._sample)))
 
     @property
     def extra(self) -> tuple[np.ndarray, ...]:

@@ -86,7 +86,13 @@ class ActorCritic(ABC):
 
     def _table(self) -> tuple[Any, ...]:
         cells, logits = self.engine.cells, self.actor.logits
-        return cells.keys, logits[: len(cells)], cells.cell, self.engine.problem.allowed, logits[-1]
+        return (
+            cells.keys,
+            logits[: len(cells)],
+            cells.partition,
+            self.engine.problem.allowed,
+            logits[-1],
+        )
 
     def details(self) -> dict[str, Any]:
         keys = self.engine.cells.keys

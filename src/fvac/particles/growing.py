@@ -52,7 +52,7 @@ class GrowingSet:
         self.engine = engine
         self.experience = no_experience(engine.actions)
         problem = engine.problem
-        self.partial = not problem.fully_observed or engine.cells.cell is not None
+        self.partial = not problem.fully_observed or engine.cells.partition is not None
         self.one_start = isinstance(problem, Simulator) and not callable(problem.start)
         self._log_discount = math.nan if discount is None else math.log(discount or 1e-300)
         self._stores = np.zeros(0, np.int8)

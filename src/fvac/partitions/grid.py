@@ -1,35 +1,15 @@
-"""Observations as vectors, and automatic cells for those that hold real numbers."""
+"""A partition of real vectors into boxes, fitted to a sample."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from fvac.partitions.cells import numbers
+from fvac.observations import Observation, vector
 
 MAX_AXES = 6  # with more, nearly every observation would have a cell to itself
 _FEWEST_CUTS = 3
-
-
-def parts(observation: Any) -> Iterator[np.ndarray]:
-    """An observation's arrays and numbers, in a fixed order. Text is left out."""
-    if isinstance(observation, np.ndarray) and observation.dtype.kind in "biuf":
-        yield observation
-    elif isinstance(observation, int | float | np.number):
-        yield np.array([observation])
-    elif isinstance(observation, tuple):
-        for item in observation:
-            yield from parts(item)
-    elif isinstance(observation, Mapping):
-        yield from parts(tuple(observation[name] for name in sorted(observation)))
-    elif not isinstance(observation, str):
-        yield np.array(numbers(observation))
-
-
-def vector(observation: Any) -> np.ndarray:
-    """An observation's numbers, flattened."""
-    return np.concatenate([(), *parts(observation)], axis=None, dtype=np.float32)
+_ROUNDING = 1e-4  # an axis that spans less of the coordinates' ranges holds nothing else
 
 
 @dataclass(frozen=True)
@@ -40,20 +20,24 @@ class Grid:
     axes: np.ndarray
 
     @classmethod
-    def fit(cls, vectors: np.ndarray, cells: float) -> "Grid":
+    def fit(cls, vectors: np.ndarray, cells: float) -> Self:
         """Cut the range of a sample into about so many cells, whatever its units.
 
         Constant coordinates are left out. Of more than `MAX_AXES`, the principal components stay.
         """
-        origin, ranges = vectors.min(axis=0), np.ptp(vectors, axis=0)
+        origin = vectors.min(axis=0)
+        ranges = np.ptp(vectors, axis=0)
         axes = np.eye(len(ranges))[:, ranges > 0] / ranges[ranges > 0]
         if axes.shape[1] > MAX_AXES:
             _, components = np.linalg.eigh(np.cov((vectors - origin) @ axes, rowvar=False))
             axes = axes @ components[:, -MAX_AXES:]
         spans = np.ptp((vectors - origin) @ axes, axis=0)
-        axes, spans = axes[:, spans > 1e-4], spans[spans > 1e-4]  # the rest is rounding
-        cuts = max(_FEWEST_CUTS, cells ** (1 / max(len(spans), 1)))
-        return cls(origin, axes * cuts / spans)
+        kept = spans > _ROUNDING
+        cuts = max(_FEWEST_CUTS, cells ** (1 / max(int(kept.sum()), 1)))
+        return cls(origin, axes[:, kept] * cuts / spans[kept])
+
+    def __call__(self, observation: Observation) -> bytes:
+        return self.keys(vector(observation)[None])[0]
 
     def keys(self, vectors: np.ndarray) -> list[bytes]:
         """The cell of each row."""

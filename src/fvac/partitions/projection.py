@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fvac.jit import hot, inline
-from fvac.partitions.cells import numbers
+from fvac.observations import numbers
 
 TERM = np.dtype([("index", np.int64), ("weight", float)])  # the index -1 stands for the number 1
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 
-from fvac.partitions.grid import parts
+from fvac.observations import arrays
 
 MAX_CODES = 16
 
@@ -51,7 +51,7 @@ class Encoding(NamedTuple):
 def _channels(observation: Any) -> list[tuple[np.ndarray, bool]]:
     """Groups of entries that mean the same, and whether each is a grid of integers."""
     channels, first = [], 0
-    for part in parts(observation):
+    for part in arrays(observation):
         entries = first + np.arange(part.size).reshape(-1, part.shape[-1] if part.ndim > 2 else 1)
         channels += [(group, part.ndim > 1 and part.dtype.kind != "f") for group in entries.T]
         first += part.size

@@ -11,7 +11,7 @@ from jax.example_libraries import stax
 from jax.nn import initializers
 
 from fvac.errors import FvacError
-from fvac.partitions.grid import vector
+from fvac.observations import vector
 from fvac.policies.encoding import Encoding
 from fvac.policies.policy import Policy
 

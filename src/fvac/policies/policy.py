@@ -11,7 +11,7 @@ import numpy as np
 
 from fvac.errors import FvacError, require_function
 from fvac.models.spaces import Spaces, unbatch
-from fvac.partitions.cells import hashable
+from fvac.observations import hashable
 
 _ROUNDING = 1e-6  # of a sum of probabilities
 

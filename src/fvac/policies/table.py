@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from fvac.errors import FvacError
-from fvac.partitions.cells import cell_key, hashable
+from fvac.observations import hashable
+from fvac.partitions.partition import cell_key
 from fvac.policies.policy import Policy
 
 

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from fvac.models.problem import Problem
-from fvac.partitions.cells import hashable
+from fvac.observations import hashable
 from fvac.policies.thresholds import ThresholdPolicy
 
 MAX_LINES, MAX_WIDTH = 64, 160

@@ -12,7 +12,7 @@ from fvac.errors import FvacError, require_choice, require_function
 from fvac.markov import evaluate, mean_time_to, optimize
 from fvac.models.problem import Problem, truth
 from fvac.models.tabulation import Tabulation
-from fvac.partitions.cells import hashable
+from fvac.observations import hashable
 from fvac.policies.policy import action_probabilities, as_policy
 from fvac.policies.table import TablePolicy
 from fvac.problems import catalog

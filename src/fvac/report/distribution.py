@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from fvac.errors import FvacError
 from fvac.estimation.estimation import Estimate, distribution_rows
-from fvac.partitions.cells import hashable
+from fvac.observations import hashable
 from fvac.report.figures import new_figure
 
 _SHARE = "long-run share of time"

@@ -18,7 +18,7 @@ from fvac.copying.gym.saving import Anchors, find_anchors
 from fvac.copying.gym.tables import tabulate
 from fvac.copying.snapshots import Entry, restore
 from fvac.errors import FvacError, require_choice
-from fvac.markov import OBJECTIVES
+from fvac.markov.objective import OBJECTIVES
 from fvac.models.problem import Problem
 from fvac.models.spaces import Spaces
 from fvac.models.tabulation import Tabulation

@@ -25,7 +25,7 @@ class Archive:
         self.places: dict[Hashable, int] = {}  # of each cell in `slots`, `cells` and `visits`
         self.cells: list[Hashable] = []
         self.visits = np.zeros(_CAPACITY)
-        self.own_cells = particles.engine.cells.cell is not None
+        self.own_cells = particles.engine.cells.partition is not None
         self.gridded = not (repeating or self.own_cells)
         self.grid: Grid | None = None
         self.fitted_to = 0, np.zeros(0)  # so many transitions, of these ranges

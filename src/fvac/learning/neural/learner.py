@@ -39,7 +39,7 @@ class Settings:
 class NeuralLearner:
     def __init__(self, task: Task, **settings: Any) -> None:
         self.task, self.settings = task, read_settings(Settings, settings)
-        if task.engine.cells.cell is None:
+        if task.engine.cells.partition is None:
             task.engine.cells.limit = _SAMPLE
         self.particles = Particles(task)
         self.swarm = Swarm(self.particles, self.settings.restarts)

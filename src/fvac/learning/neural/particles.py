@@ -8,7 +8,7 @@ from fvac.engine.engine import Slots
 from fvac.errors import FvacError
 from fvac.learning.contract import Task
 from fvac.learning.neural.experience import NONE, Experience
-from fvac.partitions.grid import vector
+from fvac.observations import vector
 
 MAX_SIZE = 4096  # numbers in an observation
 

@@ -86,7 +86,7 @@ class TabularLearner:
         known = np.flatnonzero(np.isfinite(scores).any(axis=1))
         scores[known, self.actions[known]] = 1
         keys = [engine.cells.keys[cell] for cell in known.tolist()]
-        return TablePolicy(keys, scores[known], engine.cells.cell, engine.problem.allowed)
+        return TablePolicy(keys, scores[known], engine.cells.partition, engine.problem.allowed)
 
     def notes(self) -> list[str]:
         return self.pace.notes()

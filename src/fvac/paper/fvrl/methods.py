@@ -163,7 +163,7 @@ def _classes(task: Task, given: JobClasses | None) -> JobClasses:
         raise FvacError(f"The classes' actions must be from 0 to {problem.actions - 1}.")
     if task.objective != "average":
         raise FvacError(f"fvrl has the average objective only, not {task.objective!r}.")
-    if task.engine.cells.cell or problem.real_valued or not problem.fully_observed:
+    if task.engine.cells.partition or problem.real_valued or not problem.fully_observed:
         raise FvacError(
             "fvrl must see when two runs are in the same state, so it needs a discrete state, "
             "with no observe= and no cell=."
