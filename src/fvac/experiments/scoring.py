@@ -11,7 +11,7 @@ from fvac.markov import evaluate
 from fvac.models.problem import Problem
 from fvac.models.tabulation import Tabulation
 from fvac.policies.policy import Policy
-from fvac.problems.solve import policy_on
+from fvac.problems.solve import _aim, policy_on
 
 FEWEST_STEPS, MOST_STEPS = 1_000, 20_000  # for a value that cannot be computed exactly
 
@@ -40,7 +40,7 @@ class Scorer:
         assert self.table is not None
         aim = self.objective, self.discount
         probabilities = policy_on(self.table, self.problem, policy, *aim)
-        return evaluate(self.table.model, probabilities, *aim).value
+        return evaluate(self.table.model, probabilities, _aim(*aim)).value
 
     def sampled(self, policy: Policy, steps: float, seed: int) -> Any:
         aim: dict[str, Any] = {"objective": self.objective, "discount": self.discount}

@@ -3,6 +3,5 @@
 from fvac.markov.evaluation import Evaluation, evaluate, mean_time_to
 from fvac.markov.model import Model
 from fvac.markov.optimization import Optimum, optimize
-from fvac.markov.process import OBJECTIVES
 
-__all__ = ["OBJECTIVES", "Evaluation", "Model", "Optimum", "evaluate", "mean_time_to", "optimize"]
+__all__ = ["Evaluation", "Model", "Optimum", "evaluate", "mean_time_to", "optimize"]

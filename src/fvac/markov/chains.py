@@ -8,6 +8,7 @@ import numpy as np
 
 from fvac.errors import FvacError
 from fvac.markov.elimination import Elimination
+from fvac.markov.objective import Objective
 from fvac.markov.process import Chain, Graph
 
 TOLERANCE = 2.0**-44  # a sum this small, beside the sizes of its terms, is rounding error
@@ -93,17 +94,17 @@ class Analysis:
                 finals.scales[bottom] = 0
                 yield Sum(*map(_total, (solver, solver), terms, finals))
 
-    def values(self, objective: str) -> np.ndarray:
+    def values(self, objective: Objective) -> np.ndarray:
         """The bias under the average objective (NaN if time may stop), and otherwise the return."""
         bias = self._centred_bias()
-        if objective == "average":
+        if objective.is_average:
             return np.where(self._eventual(1.0 * self.timeless), np.nan, bias)
         return np.where(self.gains.signs(), np.copysign(np.inf, self.gains.values), bias)
 
-    def start_value(self, objective: str, start: np.ndarray) -> float:
+    def start_value(self, objective: Objective, start: np.ndarray) -> float:
         """The gain under the average objective, and otherwise the return, from the law `start`."""
         gain = Sum(start @ self.gains.values, start @ self.gains.scales)
-        if objective != "average":
+        if not objective.is_average:
             return (
                 float(gain.values * np.inf) if gain.signs() else mean(start, self._centred_bias())
             )

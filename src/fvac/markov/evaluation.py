@@ -8,19 +8,20 @@ from fvac.errors import FvacError
 from fvac.markov.chains import Analysis, mean, time_stops
 from fvac.markov.elimination import Elimination
 from fvac.markov.model import Model
+from fvac.markov.objective import AVERAGE, Objective
 from fvac.markov.process import Chain, endless, follow, policy_weights
 
 
 class Evaluation:
     """A policy's `value` from the start. `distribution` and `values` are computed on first use."""
 
-    def __init__(self, model: Model, policy: np.ndarray, objective: str, discount: float) -> None:
-        process = endless(model, objective, discount)
+    def __init__(self, model: Model, policy: np.ndarray, objective: Objective) -> None:
+        process = endless(model, objective)
         self._model, self._objective = model, objective
         self._weights = policy_weights(process, policy)
         self._chain = follow(process, self._weights)
         self._start = _start(model)
-        self.value = self._gain() if objective == "average" else self._return()
+        self.value = self._gain() if objective.is_average else self._return()
 
     @cached_property
     def distribution(self) -> np.ndarray:
@@ -39,8 +40,8 @@ class Evaluation:
     def _long_run(self) -> tuple[Chain, np.ndarray, np.ndarray]:
         """The restarting chain, the states that it reaches, and their visits per unit of time."""
         chain = self._chain
-        if self._objective != "average":
-            chain = follow(endless(self._model, "average", 1), self._weights)
+        if not self._objective.is_average:
+            chain = follow(endless(self._model, AVERAGE), self._weights)
         solver = Elimination(chain.moves, self._start.nonzero()[0])
         shares, weights = solver.visits(self._start[solver.states])
         times = solver.sums(shares * chain.durations[solver.states])
@@ -62,16 +63,12 @@ class Evaluation:
         return Analysis(self._chain, roots).start_value(self._objective, self._start)
 
 
-def evaluate(
-    model: Model, policy: np.ndarray, objective: str = "average", discount: float = 0.99
-) -> Evaluation:
+def evaluate(model: Model, policy: np.ndarray, objective: Objective = AVERAGE) -> Evaluation:
     """Evaluate the policy that takes action a in state s with probability `policy[s, a]`.
 
-    `"average"` is the long-run reward per unit of time. `"episodic"` is the mean total reward of
-    an episode, infinite if it may go on earning or losing for ever. `"discounted"` multiplies all
-    later rewards by `discount ** duration` at each step.
+    An episodic value is infinite if an episode may go on earning or losing for ever.
     """
-    return Evaluation(model, policy, objective, discount)
+    return Evaluation(model, policy, objective)
 
 
 def mean_time_to(model: Model, policy: np.ndarray, target: np.ndarray) -> float:
@@ -81,7 +78,7 @@ def mean_time_to(model: Model, policy: np.ndarray, target: np.ndarray) -> float:
     """
     if np.shape(target) != np.shape(model.start):
         raise FvacError(f"The target must have shape {model.start.shape}, not {np.shape(target)}.")
-    process, start = endless(model, "average", 1), _start(model)
+    process, start = endless(model, AVERAGE), _start(model)
     stopped = np.append(np.asarray(target, bool), False)
     chain = follow(process, policy_weights(process, policy) * ~stopped[:, None])
     solver = Elimination(chain.moves, start.nonzero()[0])

@@ -8,6 +8,7 @@ from fvac.errors import FvacError
 from fvac.markov.improvement import Improver
 from fvac.markov.iteration import Solution, analyse, as_mask, iterate
 from fvac.markov.model import Model
+from fvac.markov.objective import AVERAGE, Objective
 from fvac.markov.process import Process, endless
 
 ACCURACY = 1e-9  # the relative change in a return that counts as a change
@@ -21,8 +22,7 @@ class Optimum:
 
 def optimize(
     model: Model,
-    objective: str = "average",
-    discount: float = 0.99,
+    objective: Objective = AVERAGE,
     initial: np.ndarray | None = None,
 ) -> Optimum:
     """Find the best deterministic policy, starting from the `initial` actions if given.
@@ -31,11 +31,13 @@ def optimize(
     one that ends in the fewest steps is chosen. Two actions tie when their values agree to 13
     digits, counted from the bottom of the well that they lie in.
     """
-    process = endless(model, objective, discount)
+    process = endless(model, objective)
     improver = Improver(process)
     solution = iterate(process, improver, _first_actions(process, initial))
-    undiscounted = discount == 1 or not np.all(model.durations, where=process.allowed[:-1])
-    if objective == "episodic" or (objective == "discounted" and undiscounted):
+    undiscounted = objective.discount == 1 or not np.all(
+        model.durations, where=process.allowed[:-1]
+    )
+    if undiscounted and not objective.is_average:
         solution = _end_early(process, improver, _prefer_loops(process, improver, solution))
     actions, analysis, _ = solution
     value = analysis.start_value(objective, np.append(model.start, 0.0))

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fvac.errors import FvacError, require_choice, require_probability
+from fvac.errors import FvacError
 from fvac.jit import kernel
 from fvac.markov.model import Model
-from fvac.markov.objective import OBJECTIVES
+from fvac.markov.objective import Objective
 
 
 class Graph(NamedTuple):
@@ -36,8 +36,7 @@ class Chain(NamedTuple):
     durations: np.ndarray
 
 
-def endless(model: Model, objective: str, discount: float) -> Process:
-    require_choice("objective", objective, OBJECTIVES)
+def endless(model: Model, objective: Objective) -> Process:
     states, actions = model.rewards.shape
     allowed = np.zeros((states + 1, actions), bool)
     allowed[:-1], allowed[-1, 0] = model.allowed, True
@@ -45,14 +44,14 @@ def endless(model: Model, objective: str, discount: float) -> Process:
     np.copyto(rewards[:-1], model.rewards, where=allowed[:-1])
     np.copyto(durations[:-1], model.durations, where=allowed[:-1])
     ends, going_on = np.array(model.ends, float).ravel(), np.ones(states * actions)
-    if objective == "discounted":
-        require_probability("discount", discount)
+    if objective.is_discounted:
+        discount = objective.discount
         elapsed = durations[:-1].ravel()
         going_on = float(discount) ** elapsed
         lost = -np.expm1(np.log(discount) * elapsed) if discount else 1 - going_on
         ends = lost + going_on * ends
     restart = np.array(model.start, float)
-    if objective != "average":
+    if not objective.is_average:
         durations[:], restart[:] = 1, 0
     table = model.transitions
     moves = with_end(Graph(table.indptr, table.indices, table.data), going_on, ends, restart)

@@ -10,6 +10,7 @@ import numpy as np
 
 from fvac.errors import FvacError, require_choice, require_function
 from fvac.markov import evaluate, mean_time_to, optimize
+from fvac.markov.objective import EPISODIC, Objective
 from fvac.models.problem import Problem, truth
 from fvac.models.tabulation import Tabulation
 from fvac.observations import hashable
@@ -53,7 +54,7 @@ class Solution:
         """The return from each observation on or, under the average objective, its bias."""
         if not self.problem.fully_observed:
             raise FvacError("Values belong to states, and this problem's are not all observed.")
-        aim = self.objective, self.discount
+        aim = (_aim(self.objective, self.discount),)
         values = evaluate(self.table.model, self.probabilities, *aim).values
         return dict(zip(map(hashable, self.table.observations), values.tolist(), strict=True))
 
@@ -96,9 +97,9 @@ def solve(
     table = problem.tabulate()
     probabilities = policy_on(table, problem, policy, objective, discount)
     if quantity == "reward":
-        value = evaluate(table.model, probabilities, objective, discount).value
+        value = evaluate(table.model, probabilities, _aim(objective, discount)).value
     elif quantity == "return":
-        value = evaluate(table.model, probabilities, "episodic").value
+        value = evaluate(table.model, probabilities, EPISODIC).value
     elif quantity == "ratio":
         value = _ratio(table, probabilities)
     else:
@@ -127,9 +128,13 @@ def policy_on(
 ) -> np.ndarray:
     """A policy's probabilities in each state of the table. None stands for the optimal policy."""
     if policy is None:
-        return np.eye(table.actions)[optimize(table.model, objective, discount).actions]
+        return np.eye(table.actions)[optimize(table.model, _aim(objective, discount)).actions]
     rule = as_policy(policy)
     return action_probabilities(rule, table.observations, table.model.allowed, problem.spaces)
+
+
+def _aim(name: str, discount: float) -> Objective:
+    return Objective(name, discount if name == "discounted" else 1.0)
 
 
 def _ratio(table: Tabulation, probabilities: np.ndarray) -> float:
@@ -150,4 +155,4 @@ def _of_event(table: Tabulation, probabilities: np.ndarray, event: Any, quantity
         return mean_time_to(replace(table, entries=entries).model, probabilities, holds)
     begun = holds[entries["row"] // table.actions]  # only a start can be, since arriving ends
     entries["reward"], entries["done"] = arriving | begun, entries["done"] | arriving | begun
-    return evaluate(replace(table, entries=entries).model, probabilities, "episodic").value
+    return evaluate(replace(table, entries=entries).model, probabilities, EPISODIC).value
