@@ -6,44 +6,47 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from fvac.copying.deep import duplicate
+from fvac.observations import Observation, State
 from fvac.models.simulator import Simulator
 from fvac.problems import catalog
 
 
-class ProblemEnv(gymnasium.Env[Any, Any]):
+class ProblemEnv(gymnasium.Env[Observation, int]):
     """A built-in's steps. Its observation is one number, or an array of counts."""
 
     def __init__(self, source: str, render_mode: None = None, **parameters: Any) -> None:
         self.problem = cast(Simulator, catalog.problem(source, **parameters)).interpreted()
-        self.state = self.problem.first_state(np.random.default_rng(0))
+        self.state = duplicate(self.problem.example)
         self.fvac_objective = self.problem.objective
         self.action_space = spaces.Discrete(self.problem.actions)
-        shape, states = np.shape(self._observation()), cast(int, self.problem.states)
+        shape = np.shape(self._observation())
+        states = cast(int, self.problem.states)
         self.observation_space = (
             spaces.Box(0, min(states, 2**31), shape, np.int64) if shape else spaces.Discrete(states)
         )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self.state = self.problem.first_state(self.np_random)
+        self.state = duplicate(self.problem.first_state(self.np_random))
         return self._observation(), {}
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         problem = self.problem
         result = problem.step(self.state, int(action), self.np_random, *problem.extra)
         self.state = result.state
         info = {"step_duration": float(result.duration), "step_tally": float(result.tally)}
         return self._observation(), float(result.reward), result.done, False, info
 
-    def fvac_get_state(self) -> Any:
+    def fvac_get_state(self) -> State:
         return self.state
 
-    def fvac_set_state(self, state: Any) -> None:
+    def fvac_set_state(self, state: State) -> None:
         self.state = state
 
-    def _observation(self) -> Any:
+    def _observation(self) -> Observation:
         observation = self.problem.observation(self.state)
         return np.array(observation, np.int64) if type(observation) is tuple else int(observation)
 

@@ -13,4 +13,8 @@ def check(
 
     result = fvac.check(common.open_problem(problem, parameters))
     fields = {"problem": result.problem, "faithful": True, **asdict(result)}
-    (common.print_json if as_json else common.print_fields)(fields | {"notes": list(result.notes)})
+    fields["notes"] = list(result.notes)
+    if as_json:
+        common.print_json(fields)
+    else:
+        common.print_fields(fields)

@@ -17,6 +17,9 @@ from fvac.runs.display import text_fields
 
 if TYPE_CHECKING:
     from fvac.models.problem import Problem
+    from fvac.observations import Event, Observation
+    from fvac.policies.policy import Policy, PolicyLike
+    from fvac.runs.folder import Destination
 
 ProblemName = Annotated[
     str,
@@ -71,13 +74,13 @@ def open_problem(name: str, parameters: list[str] | None) -> "Problem":
     return problem(name, **assignments(parameters))
 
 
-def open_function(reference: str | None) -> Any:
+def open_function(reference: str | None) -> Callable[..., Any] | None:
     from fvac.problems.catalog import python_object
 
     return None if reference is None else python_object(reference)
 
 
-def open_event(reference: str | None) -> Any:
+def open_event(reference: str | None) -> "Event | None":
     if reference is not None and ".py" not in reference:
         raise FvacError(
             f"--event takes FILE.py:NAME. For a table's state, use --set event={reference}"
@@ -85,7 +88,7 @@ def open_event(reference: str | None) -> Any:
     return open_function(reference)
 
 
-def open_policy(reference: str | None, cell: str | None = None) -> Any:
+def open_policy(reference: str | None, cell: str | None = None) -> "PolicyLike":
     """The policy in a saved file or a run's folder, or the function that file.py:name names."""
     from fvac.policies.loading import load_policy
     from fvac.runs.folder import POLICY
@@ -98,7 +101,7 @@ def open_policy(reference: str | None, cell: str | None = None) -> Any:
     return load_policy(path / POLICY if path.is_dir() else path, open_function(cell))
 
 
-def destination(out: str | None) -> Any:
+def destination(out: str | None) -> "Destination | None":
     """`--out`, with this command less its folder, for the run to record."""
     from fvac.runs.folder import Destination
 
@@ -124,18 +127,18 @@ def progress_bar(label: str) -> Iterator[Callable[[float, float | None], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def print_json(data: Any) -> None:
+def print_json(data: object) -> None:
     typer.echo(to_json(data, indent=2))
 
 
-def print_policy(problem: "Problem", policy: Any, observations: list[Any]) -> None:
+def print_policy(problem: "Problem", policy: "Policy", observations: list["Observation"]) -> None:
     from fvac.policies.text import policy_text
 
     if (text := policy_text(problem, policy, observations)) is not None:
         typer.echo(f"\n{text}")
 
 
-def print_fields(fields: dict[str, Any]) -> None:
+def print_fields(fields: dict[str, object]) -> None:
     texts = text_fields(fields)
     for name, text in texts.items():
         typer.echo(f"{name:<{max(map(len, texts))}}  {text}")

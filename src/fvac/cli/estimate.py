@@ -1,12 +1,15 @@
 """`fvac estimate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fvac.cli import common
 from fvac.errors import FvacError
+
+if TYPE_CHECKING:
+    from fvac.estimation.result import Estimate
 
 _FUNCTION = "FILE.py:NAME"
 _LISTED = 50  # the most cells of a distribution that are printed as text
@@ -82,7 +85,7 @@ def estimate(
         save_distribution(result, plot)
 
 
-def print_estimate(result: Any, as_json: bool) -> None:
+def print_estimate(result: "Estimate", as_json: bool) -> None:
     from fvac.estimation.estimation import distribution_rows
 
     fields, rows = result.summary(), distribution_rows(result)

@@ -1,6 +1,6 @@
 """`fvac solve`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -39,7 +39,7 @@ def solve(
         quantity=quantity,
     )
     observations = solution.table.observations
-    fields: dict[str, Any] = {
+    fields: dict[str, object] = {
         "problem": model.name,
         "states": len(observations),
         "policy": policy or "optimal" if model.actions > 1 else None,

@@ -2,12 +2,18 @@
 
 import inspect
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fvac.cli import common
 from fvac.errors import FvacError
+
+if TYPE_CHECKING:
+    from fvac.experiments.scoring import Scorer
+    from fvac.learning.task import Learner
+    from fvac.policies.policy import Policy
+    from fvac.runs.loop import Row
 
 _SCORED_STATES = 100_000  # larger tables would take longer to solve than most runs take
 _SOUGHT_STATES = 20_000  # of a model that does not say how many it has, and may be endless
@@ -38,17 +44,20 @@ def train(
     import fvac
     from fvac.experiments.scoring import Scorer
     from fvac.files import write_json
+    from fvac.markov.objective import Objective
+    from fvac.models.problem import chosen_objective
     from fvac.runs.folder import SCORE
 
     model, chosen = common.open_problem(problem, parameters), common.assignments(settings)
-    for name in chosen.keys() & inspect.signature(fvac.train).parameters.keys():
+    if arguments := sorted(chosen.keys() & inspect.signature(fvac.train).parameters.keys()):
+        name = arguments[0]
         raise FvacError(f"{name} is no setting of a method. Look for --{name} in the help.")
     total = steps or chosen.get("iterations", 150 if method in ("paper", "tdac") else None)
     most_states = _SCORED_STATES if model.states else _SOUGHT_STATES
-    scorer = Scorer.of(model, *model.aim(objective, discount), most_states)
+    scorer = Scorer.of(model, chosen_objective(model, objective, discount), most_states)
     with common.progress_bar(f"training on {model.name}") as progress:
 
-        def observe(row: dict[str, Any], learner: Any) -> None:
+        def observe(row: "Row", learner: "Learner") -> None:
             progress(row["steps" if steps else "iteration"], total)
             if out is not None and scorer.optimum is not None:
                 scorer.mark(row, learner, seed, growth=1.5)
@@ -66,6 +75,8 @@ def train(
             callback=observe,
             **chosen,
         )
+    if training.objective != scorer.objective.name:  # only one of them saw an episode end
+        scorer = Scorer.of(model, Objective(training.objective), most_states)
     score = _score(scorer, training.policy, evaluate, seed)
     if out is not None and score:
         write_json(Path(out, SCORE), {"steps": training.steps, "score": score})
@@ -78,7 +89,7 @@ def train(
         common.print_policy(model, training.policy, training.observations)
 
 
-def _score(scorer: Any, policy: Any, steps: float | None, seed: int) -> dict[str, Any]:
+def _score(scorer: "Scorer", policy: "Policy", steps: float | None, seed: int) -> dict[str, object]:
     if steps is not None:
         result = scorer.sampled(policy, steps, seed)
         names = "value", "low", "high", "reliable"

@@ -21,9 +21,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba.core.dispatcher import Dispatcher
 
 from fvac.copying.generators import GENERATORS
+from fvac.jit import CompiledFunction
 
 Entry = tuple[Callable[[Any, Any], None], Any, Any]  # write(target, contents)
 Reader = Callable[[Any, list[Entry]], Iterable[Any]]  # adds entries, and returns the children
@@ -32,7 +32,7 @@ VALUES: tuple[Any, ...] = (
     *(numbers.Number, str, bytes, types.NoneType, range, slice, frozenset, enum.Enum, type),
     *(np.bool_, np.datetime64, np.timedelta64, np.dtype, np.ufunc, re.Pattern, pathlib.PurePath),
     *(datetime.date, datetime.time, datetime.timedelta, types.ModuleType, types.CodeType),
-    *(logging.Logger, io.TextIOWrapper, Dispatcher),
+    *(logging.Logger, io.TextIOWrapper, CompiledFunction),
 )
 _ATOMS: set[type] = {int, float, bool, str, types.NoneType}
 _DISPLAY_PACKAGES = {"pygame", "pyglet", "matplotlib", "PIL", "tqdm", "rich"}

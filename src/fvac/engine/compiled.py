@@ -1,153 +1,186 @@
-"""The backend of a simulator whose step is a Numba function: states are rows of numbers."""
+"""The backend of a `Simulator` whose step is compiled: each state is a row of 64-bit words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import cast
 
-import numba
 import numpy as np
-from numba import types
-from numba.core.errors import NumbaError
-from numba.extending import is_jitted
 
-from fvac.errors import FvacError
-from fvac.jit import specialize
+from fvac.copying.backend import COMPILED_ROWS, Backend
+from fvac.engine.record import ACTION_WIDTH, RECORD
+from fvac.jit import CompiledFunction, is_compiled, specialize
+from fvac.jit.inference import returned_type, state_type, type_of
 from fvac.jit.layout import Layout, put_numbers
-from fvac.jit.native import GENERATOR, address_of, borrowed
-from fvac.models.problem import RESET, SLOT, Outcome
+from fvac.jit.native import address_of, borrowed
+from fvac.models.simulator import Simulator
+from fvac.models.step import NUMBERS, Outcome, Step
+from fvac.observations import Observation, State
 from fvac.partitions.projection import TERM, project
 
-_PARAMETERS = types.float64[::1]
-_WORDS, _ROWS = types.int64[::1], types.int64[:, ::1]
-_STEPPER = _WORDS, numba.from_dtype(SLOT)[::1], _ROWS, GENERATOR, _PARAMETERS, _WORDS
-_PROJECTOR = _WORDS, _ROWS, _ROWS, numba.from_dtype(TERM)[::1], _ROWS
+_WORDS, _ROWS = np.zeros(0, np.int64), np.zeros((0, 0), np.int64)  # examples, for their types
 
 
-class CompiledBackend:
+class CompiledBackend(Backend):
     """A row holds the state and, from word `key_start` on, what decides the observation.
 
-    That is the observation itself if `observe` is compiled, and otherwise the state.
+    That is the observation itself if `observe` is compiled, and otherwise the state. Drivers step
+    batches of their own rows by calling `address`; the methods of a `Backend` step one at a time.
     """
 
-    def __init__(
-        self, start: Any, step: Any, observe: Any, parameters: np.ndarray | None, sample: Any
-    ) -> None:
-        extra = () if parameters is None else (_PARAMETERS,)
-        state = Layout(_state_type(step, numba.typeof(sample), extra), _shape(sample))
-        self._key, self._observe, self.key_start = state, observe, 0
-        if is_jitted(observe):
-            self._key = Layout(_returned(observe, state.kind), _shape(observe(sample)))
-            self._observe, self.key_start = None, state.words
-        self.words = self.key_start + self._key.words
-        self.parameters = np.empty(0) if parameters is None else parameters
-        self.origin = state.encode(sample)
-        self._stepper = _stepper(
-            start if is_jitted(start) else None,
-            step,
-            observe if is_jitted(observe) else None,
-            state,
-            self._key,
-            len(extra),
-        )
-        self.address = address_of(self._stepper, _STEPPER)
+    problem: Simulator
+    copy_method = COMPILED_ROWS
 
-    def reader(self, rows: np.ndarray) -> Callable[[Any], list[Any]]:
+    def __init__(self, simulator: Simulator, rng: np.random.Generator) -> None:
+        self.problem = simulator
+        self.rng = rng
+        example = simulator.example
+        others = [type_of(argument) for argument in (0, rng, *simulator.extra)]
+        kind = state_type(simulator.step, type_of(example), others, Outcome)
+        state = Layout(kind, _shape(example))
+        observe = _if_compiled(simulator.observe)
+        if observe is None:
+            self._key = state
+            self.key_start = 0
+            self._python_observe = simulator.observe
+        else:
+            self._key = Layout(returned_type(observe, kind), _shape(observe(example)))
+            self.key_start = state.words
+            self._python_observe = None
+        self.words = self.key_start + self._key.words
+        self.parameters = np.empty(0) if simulator.parameters is None else simulator.parameters
+        self.origin = state.encode(example)
+        start = _if_compiled(simulator.start)
+        self._stepper = _stepper(
+            start, simulator.step, observe, state, self._key, extras=len(simulator.extra)
+        )
+        self.address = address_of(self._stepper, self._arguments(_ROWS))
+        self._rows: dict[int, np.ndarray] = {}
+
+    def reader(self, rows: np.ndarray) -> Callable[[Sequence[int]], list[Observation]]:
         """What gives the observations in some of these rows."""
-        read, observe = self._key.reader(rows[:, self.key_start :]), self._observe
+        read = self._key.reader(rows[:, self.key_start :])
+        observe = self._python_observe
         return read if observe is None else lambda slots: list(map(observe, read(slots)))
 
-    def projector(self, event: Any) -> int:
+    def projector(self, event: CompiledFunction | None) -> int:
         """The address of the loop that gives cells, or 0 if only Python has the observations."""
-        if self._observe is not None:
+        if self._python_observe is not None:
             return 0
         self._projector = _projector(self._key, self.key_start, event)
-        return address_of(self._projector, _PROJECTOR)
+        return address_of(self._projector, (_WORDS, _ROWS, _ROWS, np.zeros(0, TERM), _ROWS))
+
+    def reset(self, slot: int) -> Step:
+        self._rows[slot] = np.zeros((1, self.words), np.int64)
+        return self._run(self._rows[slot], action=None)
+
+    def advance(self, slot: int, action: int) -> Step:
+        return self._run(self._rows[slot], action)
+
+    def copy(self, source: int, target: int) -> None:
+        self._rows[target] = self.save(source)
+
+    def save(self, slot: int) -> np.ndarray:
+        return self._rows[slot].copy()
+
+    def load(self, slot: int, saved: object) -> None:
+        self._rows[slot] = np.array(saved)
+
+    def _run(self, row: np.ndarray, action: int | None) -> Step:
+        records = np.zeros(1, RECORD)
+        records["is_reset"] = action is None
+        self._stepper(*self._arguments(row, records, action or 0))
+        (observation,) = self.reader(row)([0])
+        return Step(observation, *(records[name].item() for name in Step._fields[NUMBERS]))
+
+    def _arguments(
+        self, rows: np.ndarray, records: np.ndarray | None = None, action: int = 0
+    ) -> tuple[object, ...]:
+        """Those of the stepper, for a batch of one."""
+        records = np.zeros(1, RECORD) if records is None else records
+        batch, actions = np.zeros(1, np.int64), np.full((1, ACTION_WIDTH), float(action))
+        return batch, records, actions, rows, self.rng, self.parameters, self.origin
 
 
 @lru_cache(maxsize=64)
 def _stepper(
-    start: Any, step: Any, observe: Any, state: Layout, key: Layout, extras: int
+    start: CompiledFunction | None,
+    step: CompiledFunction,
+    observe: CompiledFunction | None,
+    state: Layout,
+    key: Layout,
+    *,
+    extras: int,
 ) -> Callable[..., None]:
     """The loop over a batch of slots, with the simulator's functions compiled into it."""
     read, write = state.access
-    write_key, key_offset = key.access[1], 8 * state.words
+    _, write_key = key.access
+    key_offset = 8 * state.words
 
-    def advance(batch: Any, slots: Any, rows: Any, rng: Any, parameters: Any, origin: Any) -> None:
-        rng, extra = borrowed(rng), (borrowed(parameters),)[:extras]
+    def step_batch(
+        batch: np.ndarray,
+        records: np.ndarray,
+        actions: np.ndarray,
+        rows: np.ndarray,
+        rng: np.random.Generator,
+        parameters: np.ndarray,
+        origin: np.ndarray,
+    ) -> None:
+        rng = borrowed(rng)
+        extra = (borrowed(parameters),)[:extras]
         first_row, row_size = np.int64(rows.ctypes.data), rows.strides[0]
-        for index in borrowed(batch):
-            slot, row = slots[index], first_row + index * row_size
-            if slot.action == RESET:
+        for slot in borrowed(batch):
+            record = records[slot]
+            row = first_row + slot * row_size
+            if record.is_reset:
                 if start is None:
-                    write(row, read(np.int64(origin.ctypes.data)))
+                    write(row, read(np.int64(origin.ctypes.data)))  # type: ignore[arg-type]
                 else:
                     write(row, start(rng, *extra))
-                slot.reward, slot.duration, slot.tally, slot.terminated = 0.0, 0.0, 0.0, False
+                record.reward = record.duration = record.tally = 0.0
+                record.terminated = False
             else:
-                result = step(read(row), slot.action, rng, *extra)
+                result = step(read(row), int(actions[slot, 0]), rng, *extra)
                 write(row, result.state)
-                slot.reward, slot.duration = result.reward, result.duration
-                slot.tally, slot.terminated = result.tally, result.done
+                record.reward = result.reward
+                record.duration = result.duration
+                record.tally = result.tally
+                record.terminated = result.done
+            record.likelihood_ratio = 1.0
             if observe is not None:
                 write_key(row + key_offset, observe(read(row)))
 
-    return specialize(advance)
+    return specialize(step_batch)
 
 
 @lru_cache(maxsize=64)
-def _projector(seen: Layout, first_word: int, event: Any) -> Callable[..., None]:
+def _projector(
+    layout: Layout, first_word: int, event: CompiledFunction | None
+) -> Callable[..., None]:
     """The loop that writes each slot's key: its cell by a `Projection`, then a compiled event."""
-    read, room = seen.access[0], seen.dtype.itemsize + 1
+    read, _ = layout.access
+    room = layout.dtype.itemsize + 1  # a number takes a byte or more, and the last is 1
 
-    def write_keys(batch: Any, rows: Any, keys: Any, terms: Any, bounds: Any) -> None:
+    def write_keys(
+        batch: np.ndarray, rows: np.ndarray, keys: np.ndarray, terms: np.ndarray, bounds: np.ndarray
+    ) -> None:
         owner = np.empty(room)
         values, keys = borrowed(owner), borrowed(keys)
-        first_row, values[-1] = np.int64(rows.ctypes.data) + 8 * first_word, 1
-        for index in borrowed(batch):
-            observation = read(first_row + index * rows.strides[0])
+        values[-1] = 1
+        first_row = np.int64(rows.ctypes.data) + 8 * first_word
+        for slot in borrowed(batch):
+            observation = read(first_row + slot * rows.strides[0])
             put_numbers(observation, values, 0)
-            project(borrowed(terms), borrowed(bounds), values, keys[index])
+            project(borrowed(terms), borrowed(bounds), values, keys[slot])
             if event is not None:
-                keys[index, -1] = bool(event(observation))
+                keys[slot, -1] = bool(event(observation))
         owner[0] = 0  # it must outlive what was borrowed
 
     return specialize(write_keys)
 
 
-def _state_type(step: Any, kind: Any, extra: tuple[Any, ...]) -> Any:
-    """The narrowest type that holds the start and all that follows: 0 may lead to 0.5."""
-    while True:
-        result = _returned(step, kind, types.int64, GENERATOR, *extra)
-        if getattr(result, "instance_class", None) is not Outcome:
-            raise FvacError(f"The step function must return fvac.outcome(...), not {result}.")
-        wider = _widen(step.typingctx, kind, result[0])
-        if wider is None:
-            raise FvacError(f"The step function turns a state of type {kind} into {result[0]}.")
-        if wider == kind:
-            return kind
-        kind = wider
+def _if_compiled(function: object) -> CompiledFunction | None:
+    return cast(CompiledFunction, function) if is_compiled(function) else None
 
 
-def _widen(typing: Any, first: Any, second: Any) -> Any:
-    if isinstance(first, types.Array) and isinstance(second, types.Array):
-        item = typing.unify_pairs(first.dtype, second.dtype)
-        return types.Array(item, first.ndim, "C") if first.ndim == second.ndim else None
-    if isinstance(first, types.BaseTuple) and isinstance(second, types.BaseTuple):
-        fields = [_widen(typing, *pair) for pair in zip(first, second, strict=False)]
-        if len(first) != len(second) or None in fields:
-            return None
-        return types.BaseTuple.from_types(fields, getattr(second, "instance_class", None))
-    return typing.unify_pairs(first, types.unliteral(second))
-
-
-def _returned(function: Any, *arguments: Any) -> Any:
-    try:
-        function.typingctx.refresh()
-        signature = numba.typeof(function).get_call_type(function.typingctx, arguments, {})
-    except (NumbaError, TypeError) as error:
-        raise FvacError(f"Numba cannot compile {function.__name__}: {error}") from error
-    return types.unliteral(signature.return_type)
-
-
-def _shape(value: Any) -> tuple[int, ...]:
+def _shape(value: State) -> tuple[int, ...]:
     return value.shape if isinstance(value, np.ndarray) else ()

@@ -1,44 +1,51 @@
-"""The engine as compiled drivers see it: `advance` and `copy` on slots.
+"""The engine as compiled drivers see it: give slots their orders, `execute` them, and `copy`.
 
 A driver is compiled once, for every simulator. It calls a compiled simulator by its address, and
 calls back into Python to step any other, or to label an observation that it has not met before.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fvac.engine.memo import Memo, recall, remember
-from fvac.errors import FvacError
+from fvac.engine.memo import Memo, new_memo, recall, remember
 from fvac.jit import hot, inline, kernel
 from fvac.jit.native import GENERATOR, borrowed, call_compiled, call_python, load, store
-from fvac.models.problem import BAD_DURATION, BAD_REWARD
+from fvac.models.step import require_finite
+from fvac.partitions.projection import TERM
 
 UNLABELLED = -2  # the cell of a slot whose key the memo lacks
 
 
-class Machine(NamedTuple):
-    """Drivers use the first three fields; the functions below use the rest."""
+class Compiled(NamedTuple):
+    """What a compiled simulator adds. The defaults stand for any other."""
 
-    slots: np.ndarray  # one SLOT record for each slot
-    choices: np.ndarray  # (slots, actions): the policy's probabilities, 0 where not allowed
+    stepper: int = 0  # the address of the loop that steps a batch
+    rows: np.ndarray = np.zeros((0, 0), np.int64)  # the slots' states
+    parameters: np.ndarray = np.zeros(0)
+    origin: np.ndarray = np.zeros(0, np.int64)  # a fixed start state
+    memo: Memo = new_memo(0, 0)
+    keys: np.ndarray = np.zeros((0, 0), np.int64)  # the memo's: the rows, or a projector's cells
+    projector: int = 0  # the address of the loop that bins a batch by a `Projection`,
+    terms: np.ndarray = np.zeros(0, TERM)  # and that projection's arrays
+    bounds: np.ndarray = np.zeros((0, 0), np.int64)
+    always_asks: bool = True  # whether Python has a part in every step, whatever the memo holds
+
+
+class Machine(NamedTuple):
+    """Drivers read the first three fields; the functions below use the rest."""
+
+    records: np.ndarray  # of RECORD, by slot
+    action_probabilities: np.ndarray  # by slot: the policy's, and 0 where one is not allowed
     steps: np.ndarray  # one item: the steps and resets so far
-    rows: np.ndarray  # a compiled simulator's states
-    keys: np.ndarray  # what decides their labels ends each row: `rows`, or a projector's cells
+    episodes: np.ndarray  # one item: those that the simulator has ended
+    actions: np.ndarray  # by slot: the one to take, or last taken
     pending: np.ndarray  # the slots that Python is asked about
-    memo: Memo
-    parameters: np.ndarray
-    origin: np.ndarray  # a compiled simulator's fixed start
-    terms: np.ndarray  # those of a `Projection`,
-    bounds: np.ndarray  # and its bounds
-    asking: bool  # whether Python has a part in every step, whatever the memo holds
-    survival: float  # an episode goes on with this probability for each unit of time
+    discount: float  # an episode goes on with this probability for each unit of time
     generator: int  # addresses, of objects that the Engine keeps alive
-    stepper: int  # 0 if the simulator is not compiled
-    projector: int  # 0 if the keys are the rows
     on_pending: int
     on_copy: int
+    compiled: Compiled
 
 
 @kernel
@@ -48,8 +55,7 @@ def lend_generator(rng: np.random.Generator, address: int) -> None:
 
 
 @inline
-def generator(machine: Machine) -> Any:
-    """The engine's `numpy.random.Generator`."""
+def generator(machine: Machine) -> np.random.Generator:
     return load(machine.generator, GENERATOR)
 
 
@@ -59,11 +65,12 @@ def uniform_index(machine: Machine, count: int) -> int:
 
 
 @inline
-def draw(machine: Machine, probabilities: np.ndarray, row: int) -> int:
-    """An action from one row of a table, such as `machine.choices`. A lone action costs no draw."""
+def draw_action(machine: Machine, probabilities: np.ndarray, row: int) -> int:
+    """An action from one row of a table. A lone action costs no draw."""
     if probabilities.shape[1] == 1:
         return 0
-    point, chosen = generator(machine).random(), 0
+    point = generator(machine).random()
+    chosen = 0
     for action in range(probabilities.shape[1]):  # no early exit, which would be mispredicted
         probability = probabilities[row, action]
         chosen += (action - chosen) * ((point >= 0) & (probability > 0))
@@ -72,46 +79,70 @@ def draw(machine: Machine, probabilities: np.ndarray, row: int) -> int:
 
 
 @inline
-def advance(machine: Machine, batch: np.ndarray) -> None:
-    """Step each slot in `batch` by its `action`, which may be RESET, and update its record."""
+def order_step(machine: Machine, slot: int, action: int) -> None:
+    machine.records[slot].is_reset = False
+    machine.actions[slot, 0] = action
+
+
+@inline
+def order_reset(machine: Machine, slot: int) -> None:
+    machine.records[slot].is_reset = True
+
+
+@inline
+def execute(machine: Machine, batch: np.ndarray) -> None:
+    """Carry out the orders of the slots in `batch`, and update their records."""
     machine.steps[0] += len(batch)
-    slots, rows, keys, choices = machine.slots, machine.rows, machine.keys, machine.choices
-    if machine.stepper:
-        arguments = batch, slots, rows, generator(machine), machine.parameters, machine.origin
-        call_compiled(machine.stepper, arguments)
-    if machine.projector:
-        call_compiled(machine.projector, (batch, rows, keys, machine.terms, machine.bounds))
-    waiting = news = 0
+    records, compiled = machine.records, machine.compiled
+    if compiled.stepper:
+        states = batch, records, machine.actions, compiled.rows
+        context = generator(machine), compiled.parameters, compiled.origin
+        call_compiled(compiled.stepper, states + context)
+    if compiled.projector:
+        arguments = batch, compiled.rows, compiled.keys, compiled.terms, compiled.bounds
+        call_compiled(compiled.projector, arguments)
+    _ask_python(machine, batch)
     for slot in batch:
-        new = machine.stepper != 0 and not recall(machine.memo, keys, slots, choices, slot)
-        if new:
-            slots[slot].cell, news = UNLABELLED, 1
-        if new | machine.asking:
-            machine.pending[waiting] = slot
-            waiting += 1
-    if waiting:
-        call_python(machine.on_pending, waiting, news)
-        for index in range(waiting * news):
-            remember(machine.memo, keys, slots, choices, machine.pending[index])
-    for slot in batch:
-        record = slots[np.uint64(slot)]
-        if not abs(record.reward) + abs(record.tally) < math.inf:
-            raise FvacError(BAD_REWARD)
-        if not 0 <= record.duration < math.inf:
-            raise FvacError(BAD_DURATION)
-        if machine.survival < 1 and generator(machine).random() > machine.survival**record.duration:
+        record = records[np.uint64(slot)]
+        require_finite(record)
+        if record.terminated or record.truncated:
+            machine.episodes[0] += 1
+        if machine.discount < 1 and generator(machine).random() > machine.discount**record.duration:
             record.terminated = True
+
+
+@inline
+def _ask_python(machine: Machine, batch: np.ndarray) -> None:
+    """For the labels that the memo lacks or, if the simulator is not compiled, for everything."""
+    records, probabilities = machine.records, machine.action_probabilities
+    compiled = machine.compiled
+    memo, keys = compiled.memo, compiled.keys
+    pending = unlabelled = 0
+    for slot in batch:
+        is_new = compiled.stepper != 0 and not recall(memo, keys, records, probabilities, slot)
+        if is_new:
+            records[slot].cell = UNLABELLED
+            unlabelled += 1
+        if is_new or compiled.always_asks:
+            machine.pending[pending] = slot
+            pending += 1
+    if pending:
+        call_python(machine.on_pending, pending, unlabelled)
+    if unlabelled:
+        for index in range(pending):
+            remember(memo, keys, records, probabilities, machine.pending[index])
 
 
 @inline
 def copy(machine: Machine, source: int, target: int) -> None:
     """Give `target` the state and record of `source`. From then on they are independent."""
-    machine.slots[target] = machine.slots[source]
-    for word in range(machine.rows.shape[1]):
-        machine.rows[target, word] = machine.rows[source, word]
-    for action in range(machine.choices.shape[1]):
-        machine.choices[target, action] = machine.choices[source, action]
-    if not machine.stepper and source != target:
+    rows, probabilities = machine.compiled.rows, machine.action_probabilities
+    machine.records[target] = machine.records[source]
+    for word in range(rows.shape[1]):
+        rows[target, word] = rows[source, word]
+    for action in range(probabilities.shape[1]):
+        probabilities[target, action] = probabilities[source, action]
+    if not machine.compiled.stepper and source != target:
         call_python(machine.on_copy, source, target)
 
 
@@ -122,5 +153,5 @@ def copy_all(machine: Machine, sources: np.ndarray, targets: np.ndarray) -> None
 
 
 @hot
-def advance_all(machine: Machine, batch: np.ndarray) -> None:
-    advance(machine, batch)
+def execute_all(machine: Machine, batch: np.ndarray) -> None:
+    execute(machine, batch)

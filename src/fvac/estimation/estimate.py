@@ -1,62 +1,56 @@
 """`fvac.estimate`: from its arguments to a run."""
 
-import math
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from os import PathLike
-from typing import Any
+from pkgutil import resolve_name
 
-from fvac.copying.check import checked
 from fvac.errors import FvacError, require_choice, require_count, require_function
-from fvac.estimation.estimation import Estimate, Estimation
-from fvac.estimation.limits import Limits
-from fvac.estimation.repetition import Job
-from fvac.estimation.run import Run
-from fvac.estimation.spreading import Spreader
-from fvac.observations import hashable
-from fvac.paper.one_set import OneSetRun
-from fvac.particles.nested import ARRIVALS, HITS, OCCUPANCY, RATIO, RETURN, REWARD
-from fvac.policies.policy import as_policy
+from fvac.estimation.job import Job
+from fvac.estimation.result import Estimate
+from fvac.estimation.run import EstimationRun
+from fvac.estimation.stopping import DEFAULT_ERROR
+from fvac.estimation.workers import Workers
+from fvac.models.quantities import DISTRIBUTION, QUANTITIES, Quantity, chosen_quantity
+from fvac.observations import Event, Observation
+from fvac.partitions.partition import Levels, Partition, Shells
+from fvac.policies.policy import PolicyLike, as_policy
 from fvac.problems import catalog
-from fvac.problems.solve import chosen_quantity
-from fvac.runs.checkpoints import carry_out
-from fvac.runs.folder import open_folder
+from fvac.runs.budget import Budget
+from fvac.runs.checking import job_on
+from fvac.runs.folder import Out, open_folder
+from fvac.runs.loop import carry_out
 
-METHODS = ("nested", "one-set", "monte-carlo")
-MEASURES = {
-    "probability": OCCUPANCY,
-    "time_to_event": ARRIVALS,
-    "hitting": HITS,
-    "reward": REWARD,
-    "ratio": RATIO,
-    "return": RETURN,
+METHODS = {  # each is loaded when it is asked for
+    "nested": "fvac.estimation.ensemble:WeightedEnsemble",
+    "one-set": "fvac.paper.one_set:OneSetEstimator",
+    "monte-carlo": "fvac.estimation.ensemble:MonteCarlo",
 }
-QUANTITIES = (*MEASURES, "distribution")
 
-Function = Callable[[Any], Any]
+Score = Callable[[Observation], float]
+Sets = Sequence[Event | Collection[Observation]]
 
 
 def estimate(
-    problem: Any,
+    problem: catalog.ProblemLike,
     steps: float | None = None,
     seed: int = 0,
     *,
-    event: Function | None = None,
-    policy: Any = None,
-    quantity: str | None = None,
+    event: Event | None = None,
+    policy: PolicyLike = None,
+    quantity: str | Quantity | None = None,
     rel_error: float | None = None,
     seconds: float | None = None,
-    cell: Function | None = None,
-    score: Function | None = None,
-    sets: Sequence[Function | Collection[Any]] | None = None,
+    cell: Partition | None = None,
+    score: Score | None = None,
+    sets: Sets | None = None,
     method: str = "nested",
-    out: str | PathLike[str] | None = None,
+    out: Out = None,
     resume: bool = False,
     check: bool = True,
     workers: int | None = None,
     executor: Executor | None = None,
-    progress: Callable[[float, float | None], None] | None = None,
+    progress: Callable[[float, float | None], object] | None = None,
 ) -> Estimate:
     """A long-run quantity with a 95% interval, however rare the states that decide it.
 
@@ -86,73 +80,44 @@ def estimate(
         executor: A `concurrent.futures` executor to run the repetitions on instead.
         progress: `progress(steps used, steps expected or None)`, called after each round.
     """
-    limits = Limits.checked(steps, rel_error, seconds)
-    problem, steering = catalog.problem(problem), {"cell": cell, "score": score, "sets": sets}
-    quantity, event = chosen_quantity(problem, quantity, event, QUANTITIES)
-    measure = MEASURES.get(quantity, REWARD if event is None else OCCUPANCY)
+    budget = Budget.of(steps, rel_error=rel_error, seconds=seconds)
+    if budget == Budget():
+        budget = Budget(rel_error=DEFAULT_ERROR)
+    model = catalog.problem(problem)
+    if not isinstance(quantity, Quantity):
+        quantity = chosen_quantity(model, quantity, event, [*QUANTITIES, DISTRIBUTION])
     if progress is not None:
         require_function("progress", progress, "steps", "expected")
-    policy = as_policy(policy)
-    job = Job(problem, measure, event, policy, _cell_function(**steering))
-    run = _new_run(job, seed, method, quantity)
-    with checked(problem, check) as report, Spreader(job, workers, executor) as spread:
-        if isinstance(run, Run):
-            run.audit = report.audit()
-        settings = {"seed": seed, "quantity": quantity, "method": method, **vars(limits)}
-        settings |= {"event": event, "policy": policy, **steering}
-        folder = open_folder(out, resume, "estimate", problem, **settings)
-
-        def advance(estimation: Estimation) -> bool:
-            estimation.run.job.cancelled = job.cancelled
-            going = estimation.advance(limits, spread)
-            if going and progress is not None:
-                progress(estimation.run.steps, estimation.expected(limits))
-            return going
-
-        fresh = partial(Estimation, run, quantity, method, report)
-        return carry_out(fresh, advance, folder, [problem, event, policy, job.cell]).result()
-
-
-def _new_run(job: Job, seed: int, method: str, quantity: str) -> Run | OneSetRun:
     require_count("seed", seed, 0)
     require_choice("method", method, METHODS)
-    if method != "one-set":
-        return Run(job, seed, nested=method == "nested", whole=quantity == "distribution")
-    if quantity not in ("reward", "probability"):
-        raise FvacError(f"The one-set method gives a reward or a probability, not a {quantity}.")
-    return OneSetRun(job, seed)
+    job = Job(model, quantity, as_policy(policy), _partition(cell, score, sets))
+    estimator = resolve_name(METHODS[method])(job, seed)
+
+    def observe(run: EstimationRun) -> None:
+        if progress is not None:
+            progress(run.steps, run.steps_expected(budget))
+
+    arguments = {"seed": seed, "quantity": quantity.name, "method": method, **vars(budget)}
+    arguments |= {"event": quantity.event, "policy": job.policy}
+    arguments |= {"cell": cell, "score": score, "sets": sets}
+    if quantity.discount < 1:
+        arguments["discount"] = quantity.discount
+    with job_on(model, check=check) as checked, Workers(workers, executor) as pool:
+        begin = partial(EstimationRun, estimator, method, pool, checked)
+        folder = open_folder(out, "estimate", model, arguments, resume=resume)
+        references = [model, quantity.event, job.policy, job.partition, pool]
+        run = carry_out(begin, budget, observe=observe, folder=folder, references=references)
+        return run.result()
 
 
-def _cell_function(cell: Any, score: Any, sets: Any) -> Function | None:
+def _partition(cell: Partition | None, score: Score | None, sets: Sets | None) -> Partition | None:
     if sum(given is not None for given in (cell, score, sets)) > 1:
         raise FvacError("Give only one of cell, score and sets: each says how to steer.")
     if score is not None:
         require_function("score", score, "observation")
-        return partial(_level, score)
+        return Levels(score)
+    if sets is not None:
+        return Shells(sets)
     if cell is not None:
         require_function("cell", cell, "observation")
-    if sets is None:
-        return cell
-    try:
-        tests = [one if callable(one) else partial(_holds, set(map(hashable, one))) for one in sets]
-    except TypeError as error:
-        raise FvacError("sets must list collections of observations, or functions.") from error
-    return partial(_shell, tests)
-
-
-def _level(score: Function, observation: Any) -> int:
-    value = score(observation)
-    try:
-        return math.floor(value)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise FvacError(
-            f"The score of {observation!r} is {value!r}, not a finite number."
-        ) from error
-
-
-def _holds(members: set[Any], observation: Any) -> bool:
-    return hashable(observation) in members
-
-
-def _shell(tests: list[Function], observation: Any) -> int:
-    return next((index for index, test in enumerate(tests) if test(observation)), len(tests))
+    return cell

@@ -1,165 +1,108 @@
-"""One repetition: some of the chains, carried on under a frozen guide, in any thread or process."""
+"""One repetition: some of the chains, carried on under frozen targets, in any thread or process.
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+Engines number the cells as they meet them. So an order names the run's cells by observations, and
+a report names the new ones in the same way.
+"""
+
 from copy import copy
-from dataclasses import dataclass, field, replace
-from itertools import chain
-from threading import Event
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fvac.copying.audit import Audit
-from fvac.engine.engine import Engine
-from fvac.models.problem import Problem
-from fvac.particles.edges import FIRST_CELL, UNLISTED
-from fvac.particles.nested import NODE, Rules, run_nested
-from fvac.partitions.cells import Cells
-
-Saved = dict[str, Any]  # slots, as `Engine.save` gives them
-
-
-@dataclass
-class Job:
-    """What is simulated and measured. It keeps idle compiled engines, for their memos."""
-
-    problem: Problem
-    measure: int
-    event: Callable[[Any], Any] | None
-    policy: Any
-    cell: Callable[[Any], Any] | None
-    cancelled: Event = field(default_factory=Event)
-    threads_help: bool = field(default=False, init=False)  # by the last repetition in this process
-    _idle: list[tuple[Engine, list[int]]] = field(default_factory=list, init=False)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Job, (self.problem, self.measure, self.event, self.policy, self.cell)
-
-    def with_cell(self, cell: Callable[[Any], Any]) -> "Job":
-        return replace(self, cell=cell)
-
-    def new_engine(self, seed: Any) -> Engine:
-        cells = Cells(self.cell)
-        return Engine(self.problem, seed, cells=cells, event=self.event, policy=self.policy)
-
-    @contextmanager
-    def engine(self, observations: list[Any]) -> Iterator[tuple[Engine, np.ndarray]]:
-        """An engine, and its own number for each of the cells that these observations are in."""
-        try:
-            engine, numbers = self._idle.pop()
-        except IndexError:
-            engine, numbers = self.new_engine(0), []
-        engine.cells.limit = np.inf
-        numbers += map(engine.cells.number, observations[len(numbers) :])
-        steps, python_steps = engine.steps, engine.python_steps
-        yield engine, np.array(numbers, int)
-        self.threads_help = 10 * (engine.python_steps - python_steps) < engine.steps - steps
-        if engine.compiled:
-            self._idle.append((engine, numbers))
-
-    def check(self) -> None:
-        if self.cancelled.is_set():
-            raise CancelledError
+from fvac.engine.engine import Engine, SavedSlot
+from fvac.estimation.excursions import Excursions, Rules, run_excursions
+from fvac.estimation.job import Job
+from fvac.estimation.nodes import FIRST_CELL, NODE, UNLISTED
+from fvac.observations import Observation
 
 
 class Order(NamedTuple):
     job: Job
     seed: tuple[int, ...]
-    width: int  # the number of chains,
-    chains: Saved | None  # which start afresh if they are not given
-    observations: list[Any]  # one from each cell known, in the run's order
-    discovering: bool  # whether to list further cells
     rules: Rules  # its limits count from 0
-    edges_expected: int
+    width: int  # the number of chains,
+    chains: list[SavedSlot]  # which start afresh if they are not given
+    observations: list[Observation]  # one from each cell known, in the run's order
+    listing: bool = True  # whether to list further cells
+    transitions_expected: int = 0
     audit: Audit | None = None
 
 
 class Report(NamedTuple):
-    """Its nodes are the run's, followed by those of the cells `found`."""
-
     steps: int
-    totals: np.ndarray
-    edges: np.ndarray
-    longest: int
-    chains: Saved
-    chain_nodes: np.ndarray
-    stranded: Saved | None  # the oldest particle that was cut off, whose node is listed first
-    stranded_nodes: np.ndarray
-    stranded_weights: np.ndarray
-    found: list[Any]
-    examples: list[tuple[Any, float]]
+    episodes: int
+    excursions: Excursions  # its nodes are the run's, followed by those of the cells `found`
+    found: list[Observation]
+    chains: list[SavedSlot]
+    truncated: list[SavedSlot]  # the first particle that was cut off, if any was
     audit: Audit | None
 
 
 def repeat(order: Order) -> Report:
     """The result depends on the order alone, not on what the engine has done before."""
     with order.job.engine(order.observations) as (engine, numbers):
-        began, count, rules = engine.steps, order.width, order.rules
+        steps, episodes = engine.steps, engine.episodes
         engine.reseed(order.seed)
         engine.audit = copy(order.audit)
-        engine.cells.limit = np.inf if order.discovering else 0
-        _load(engine, count, order.chains)
-        known = np.r_[np.arange(FIRST_CELL), numbers + FIRST_CELL]
-        nodes = np.full(FIRST_CELL + len(engine.cells) + 1, rules.nodes[UNLISTED], NODE)
-        nodes[known[: len(rules.nodes)]] = rules.nodes
-        rules = rules._replace(nodes=nodes, soft=began + rules.soft, hard=began + rules.hard)
-        result = run_nested(engine, count, rules, order.edges_expected, order.job.check)
+        engine.cells.limit = np.inf if order.listing else 0
+        chains = _load_chains(engine, order)
 
-        edges = result.edges
-        met = np.c_[edges["source"], edges["target"]].ravel()
-        shared, new = _shared_nodes(known, met, len(engine.cells), order.discovering)
-        edges["source"], edges["target"] = shared[edges["source"]], shared[edges["target"]]
+        own_nodes = np.r_[np.arange(FIRST_CELL), numbers + FIRST_CELL]  # for each of the run's
+        rules = order.rules
+        nodes = np.full(FIRST_CELL + len(engine.cells) + 1, rules.nodes[UNLISTED], NODE)
+        nodes[own_nodes[: len(rules.nodes)]] = rules.nodes
+        rules = rules._replace(
+            nodes=nodes, soft_limit=steps + rules.soft_limit, hard_limit=steps + rules.hard_limit
+        )
+        excursions = run_excursions(
+            engine, order.width, rules, order.transitions_expected, order.job.stop_if_cancelled
+        )
+
+        met = np.c_[excursions.transitions["source"], excursions.transitions["target"]].ravel()
+        run_nodes, new = _run_nodes(own_nodes, met if order.listing else met[:0], len(engine.cells))
         return Report(
-            engine.steps - began,
-            result.totals,
-            edges,
-            result.longest,
-            engine.save(list(range(count))),
-            shared[result.chain_nodes],
-            engine.save(result.stranded[:1].tolist()) if len(result.stranded) else None,
-            shared[result.stranded_nodes],
-            result.stranded_weights,
-            [engine.cells.observations[node - FIRST_CELL] for node in new.tolist()],
-            result.examples,
-            engine.audit,
+            steps=engine.steps - steps,
+            episodes=engine.episodes - episodes,
+            excursions=renumbered(excursions, run_nodes),
+            found=[engine.cells.observations[node - FIRST_CELL] for node in new.tolist()],
+            chains=engine.save(chains),
+            truncated=engine.save(excursions.truncated[:1].tolist()),
+            audit=engine.audit,
         )
 
 
-def picked(saved: Saved, slots: Sequence[int]) -> Saved:
-    return {
-        name: [column[slot] for slot in slots] if isinstance(column, list) else column[slots]
-        for name, column in saved.items()
-    }
+def renumbered(excursions: Excursions, nodes: np.ndarray) -> Excursions:
+    """The same, with `nodes[n]` in the place of each node n."""
+    transitions, times = excursions.transitions.copy(), excursions.times.copy()
+    for entries in (transitions, times):
+        entries["source"] = nodes[entries["source"]]
+        entries["target"] = nodes[entries["target"]]
+    return excursions._replace(
+        transitions=transitions,
+        times=times,
+        chain_nodes=nodes[excursions.chain_nodes],
+        truncated_nodes=nodes[excursions.truncated_nodes],
+    )
 
 
-def joined(parts: list[Saved]) -> Saved:
-    columns = {name: [part[name] for part in parts] for name in parts[0]}
-    return {
-        name: list(chain(*column)) if isinstance(column[0], list) else np.concatenate(column)
-        for name, column in columns.items()
-    }
-
-
-def _load(engine: Engine, count: int, chains: Saved | None) -> None:
+def _load_chains(engine: Engine, order: Order) -> list[int]:
     """A chain that has not started is marked as ended, so that its first step is a reset."""
-    slots = list(range(count))
-    engine.reserve(count)
-    if chains is None:
-        engine.slots["terminated"][slots] = True
+    slots = list(range(order.width))
+    engine.reserve(order.width)
+    if order.chains:
+        engine.load(slots, order.chains)
+        engine.records["cell"][slots] = list(map(engine.cells.number, engine.observations(slots)))
     else:
-        engine.load(slots, chains)
-        engine.slots["cell"][slots] = list(map(engine.cells.number, engine.observations(slots)))
+        engine.records["terminated"][slots] = True
+    return slots
 
 
-def _shared_nodes(
-    known: np.ndarray, met: np.ndarray, cells: int, discovering: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def _run_nodes(own_nodes: np.ndarray, met: np.ndarray, cells: int) -> tuple[np.ndarray, np.ndarray]:
     """The report's node for each of the engine's, and the engine's new nodes in the order met."""
-    shared = np.full(FIRST_CELL + cells, -1)
-    shared[known] = np.arange(len(known))
-    new, first = np.unique(met[(shared[met] < 0) & discovering], return_index=True)
+    nodes = np.full(FIRST_CELL + cells, -1)
+    nodes[own_nodes] = np.arange(len(own_nodes))
+    new, first = np.unique(met[nodes[met] < 0], return_index=True)
     new = new[np.argsort(first)]
-    shared[new] = len(known) + np.arange(len(new))
-    return np.where(shared < 0, UNLISTED, shared), new
+    nodes[new] = len(own_nodes) + np.arange(len(new))
+    return np.where(nodes < 0, UNLISTED, nodes), new

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
-from os import PathLike
+from dataclasses import replace
 from typing import Any
 
 from fvac.errors import FvacError, require_choice, require_count, step_budget
@@ -12,17 +12,19 @@ from fvac.experiments.plan import Plan
 from fvac.experiments.schedule import run_here, run_on
 from fvac.experiments.scoring import Scorer
 from fvac.experiments.trial import Record
-from fvac.learning.train import METHODS
+from fvac.learning.train import METHODS, train
 from fvac.problems import catalog
 from fvac.runs.executors import core_count, local_processes
-from fvac.runs.folder import open_folder
+from fvac.runs.folder import Out, open_folder
+from fvac.models.problem import chosen_objective
+from fvac.markov.objective import AVERAGE, Objective
 
 MAX_SEEDS = 100_000
 _SHARED = {"steps", "seed", "seeds", "objective", "discount", "target", "out", "resume"}
 
 
 def compare(
-    problem: Any,
+    problem: catalog.ProblemLike,
     methods: Sequence[str | Mapping[str, Any]] | None = None,
     seeds: int | Iterable[int] = 10,
     steps: float | None = None,
@@ -30,7 +32,7 @@ def compare(
     objective: str | None = None,
     discount: float | None = None,
     target: float | None = None,
-    out: str | PathLike[str] | None = None,
+    out: Out = None,
     resume: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,
@@ -50,23 +52,26 @@ def compare(
         executor: Where to run instead. With `out`, its workers must see the same folder.
         progress: `progress(done, total)`, after each run.
     """
-    problem, seeds, workers = catalog.problem(problem), _seeds(seeds), core_count(workers)
-    objective, discount = problem.aim(objective, discount)
-    papers = ("paper", "tdac") if objective == "average" and problem.states else ()
-    variants = _variants(("fvac", *papers) if methods is None else methods)
-    shared = {"steps": step_budget(steps), "objective": objective, "discount": discount}
-    scorer = Scorer.of(problem, objective, discount)
-    optimum = scorer.optimum
+    model = catalog.problem(problem)
+    seeds, workers, budget = _seeds(seeds), core_count(workers), step_budget(steps)
+    variants = {} if methods is None else _variants(methods)
+    scorer = Scorer.of(model, chosen_objective(model, objective, discount))
+    if scorer.objective.provisional:
+        scorer = replace(scorer, objective=_settled(scorer, budget, seeds[0]))
+    maximised, optimum = scorer.objective, scorer.optimum
+    if methods is None:
+        papers_apply = maximised.is_average and model.states is not None
+        variants = _variants(["fvac", "paper", "tdac"] if papers_apply else ["fvac"])
+    shared = {"steps": budget, **maximised.arguments}
     described = [{"label": label, **arguments} for label, arguments in variants.items()]
-    folder = open_folder(
-        out, resume, "compare", problem, methods=described, seeds=seeds, target=target, **shared
-    )
+    arguments = {"methods": described, "seeds": seeds, "target": target, **shared}
+    folder = open_folder(out, "compare", model, arguments, resume=resume)
     plan = Plan(variants, seeds, shared, folder)
     if target is None and optimum is not None:
         target = optimum - TOLERANCE * abs(optimum)
 
     def comparison() -> Comparison:
-        return Comparison(problem.name, objective, optimum, target, plan.finished())
+        return Comparison(model.name, maximised.name, optimum, target, plan.finished())
 
     try:
         for record in _records(scorer, plan, executor, workers):
@@ -79,6 +84,13 @@ def compare(
     if all(record.error for record in plan.records.values()):
         raise FvacError(f"Every run failed. The first: {plan.finished()[0].error}")
     return comparison()
+
+
+def _settled(scorer: Scorer, steps: int | None, seed: int) -> Objective:
+    """All runs need one objective. Without a table, a first training shows if episodes end."""
+    if scorer.table is not None:
+        return AVERAGE
+    return Objective(train(scorer.problem, steps, seed).objective)
 
 
 def _records(
@@ -102,8 +114,8 @@ def _variants(methods: Sequence[str | Mapping[str, Any]]) -> dict[str, dict[str,
         if "method" not in arguments:
             raise FvacError(f"The entry {arguments} names no method.")
         require_choice("method", arguments["method"], METHODS)
-        for name in arguments.keys() & _SHARED:
-            raise FvacError(f"{name} belongs to the whole comparison, not to one method.")
+        if shared := sorted(arguments.keys() & _SHARED):
+            raise FvacError(f"{shared[0]} belongs to the whole comparison, not to one method.")
         settings = [
             name if callable(value) else f"{name}={value}"
             for name, value in arguments.items()

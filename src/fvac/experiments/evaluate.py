@@ -1,16 +1,18 @@
 """`fvac.evaluate`: a policy's value from fresh samples."""
 
-import copy
 from typing import Any
 
 from fvac.estimation.estimate import estimate
-from fvac.estimation.estimation import Estimate
+from fvac.estimation.result import Estimate
+from fvac.models.problem import chosen_objective
+from fvac.models.quantities import value_under
+from fvac.policies.policy import PolicyLike
 from fvac.problems import catalog
 
 
 def evaluate(
-    problem: Any,
-    policy: Any,
+    problem: catalog.ProblemLike,
+    policy: PolicyLike,
     steps: float | None = None,
     seed: int = 0,
     *,
@@ -22,10 +24,6 @@ def evaluate(
 
     `objective` and `discount` are as in `train`; the other arguments are those of `estimate`.
     """
-    problem = catalog.problem(problem)
-    objective, discount = problem.aim(objective, discount)
-    if objective == "discounted":
-        problem = copy.copy(problem)
-        problem.survival = discount
-    quantity = "reward" if objective == "average" else "return"
-    return estimate(problem, steps, seed, policy=policy, quantity=quantity, **options)
+    model = catalog.problem(problem)
+    quantity = value_under(chosen_objective(model, objective, discount))
+    return estimate(model, steps, seed, policy=policy, quantity=quantity, **options)

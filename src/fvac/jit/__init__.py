@@ -1,3 +1,23 @@
-from fvac.jit.decorators import hot, inline, kernel, specialize
+"""Everything that imports Numba. Look here first when a new Numba breaks the tests."""
 
-__all__ = ["hot", "inline", "kernel", "specialize"]
+from fvac.jit.decorators import (
+    CompiledFunction,
+    hot,
+    inline,
+    is_compiled,
+    jitable,
+    kernel,
+    python_function,
+    specialize,
+)
+
+__all__ = [
+    "CompiledFunction",
+    "hot",
+    "inline",
+    "is_compiled",
+    "jitable",
+    "kernel",
+    "python_function",
+    "specialize",
+]

@@ -1,9 +1,8 @@
 """How a compiled simulator's states and observations lie in rows of 64-bit words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numba import carray, types
@@ -11,15 +10,20 @@ from numba.extending import overload
 from numba.np.numpy_support import as_dtype
 
 from fvac.errors import FvacError
-from fvac.jit import specialize
+from fvac.jit.decorators import specialize
+from fvac.jit.inference import NumbaType
+from fvac.observations import Observation, State
 from fvac.jit.native import load, pointer, store
+
+Read = Callable[[int], State]
+Write = Callable[[int, State], None]
 
 
 @dataclass(frozen=True)
 class Layout:
     """Values of one Numba type: a number, nested tuples of numbers, or an array of one shape."""
 
-    kind: Any
+    kind: NumbaType
     shape: tuple[int, ...] = ()
 
     @cached_property
@@ -32,13 +36,14 @@ class Layout:
     def words(self) -> int:
         return -(-self.dtype.itemsize // 8)
 
-    def encode(self, value: Any) -> np.ndarray:
+    def encode(self, value: State) -> np.ndarray:
         raw = np.array(value, self.dtype.base).tobytes()
         return np.frombuffer(raw.ljust(8 * self.words, b"\0"), np.int64).copy()
 
-    def reader(self, words: np.ndarray) -> Callable[[Any], list[Any]]:
+    def reader(self, words: np.ndarray) -> Callable[[Sequence[int]], list[Observation]]:
         """What gives the Python values in some of these rows, each of which starts with one."""
-        kind, raw = self.kind, words.view(np.uint8)[:, : self.dtype.itemsize]
+        kind = self.kind
+        raw = words.view(np.uint8)[:, : self.dtype.itemsize]
         values = raw.view(self.dtype.base).reshape(len(words), *self.shape)
         if isinstance(kind, types.Array):
             return lambda rows: list(values[np.asarray(rows, np.int64)])
@@ -47,7 +52,7 @@ class Layout:
         return lambda rows: list(map(values.item, rows))
 
     @cached_property
-    def access(self) -> tuple[Callable[..., Any], Callable[..., None]]:
+    def access(self) -> tuple[Read, Write]:
         """Compiled `read(address)` and `write(address, value)`. An array is read as a view."""
         kind, shape = self.kind, self.shape
         if not isinstance(kind, types.Array):
@@ -58,13 +63,13 @@ class Layout:
         return _array_access(kind.dtype, shape)
 
 
-def _array_access(item: Any, shape: tuple[int, ...]) -> tuple[Any, Any]:
+def _array_access(item: NumbaType, shape: tuple[int, ...]) -> tuple[Read, Write]:
     @specialize
-    def read(address: int) -> Any:
+    def read(address: int) -> np.ndarray:
         return carray(pointer(address, item), shape)
 
     @specialize
-    def write(address: int, value: Any) -> None:
+    def write(address: int, value: np.ndarray) -> None:
         if value.shape != shape:
             raise FvacError("A compiled simulator's arrays must keep the shape that they start in.")
         target = read(address)
@@ -75,13 +80,13 @@ def _array_access(item: Any, shape: tuple[int, ...]) -> tuple[Any, Any]:
     return read, write
 
 
-def put_numbers(value: Any, into: np.ndarray, at: int) -> int:
-    """In compiled code, write a value's numbers from `at` on, and give the place after them."""
+def put_numbers(value: Observation, into: np.ndarray, at: int) -> int:
+    """In compiled code, write `observations.numbers(value)` from `at` on; give the next place."""
     raise NotImplementedError
 
 
 @overload(put_numbers, jit_options={"forceinline": True})
-def _put_numbers(value, into, at) -> Any:  # type: ignore[no-untyped-def]
+def _put_numbers(value, into, at) -> Callable[..., int]:  # type: ignore[no-untyped-def]
     def each(value, into, at):  # type: ignore[no-untyped-def]
         for item in value:
             at = put_numbers(item, into, at)
@@ -98,7 +103,7 @@ def _put_numbers(value, into, at) -> Any:  # type: ignore[no-untyped-def]
     return each if isinstance(value, types.IterableType) else one
 
 
-def _dtype(kind: Any) -> np.dtype:
+def _dtype(kind: NumbaType) -> np.dtype:
     if isinstance(kind, types.BaseTuple):
         return np.dtype([("", _dtype(field)) for field in kind], align=True)
     if not isinstance(kind, types.Integer | types.Float | types.Boolean):
@@ -109,13 +114,13 @@ def _dtype(kind: Any) -> np.dtype:
     return as_dtype(kind)
 
 
-def _has_names(kind: Any) -> bool:
+def _has_names(kind: NumbaType) -> bool:
     return isinstance(kind, types.BaseNamedTuple) or (
         isinstance(kind, types.BaseTuple) and any(map(_has_names, kind))
     )
 
 
-def _with_names(kind: Any, value: Any) -> Any:
+def _with_names(kind: NumbaType, value: Observation) -> Observation:
     if not isinstance(kind, types.BaseTuple):
         return value
     fields = map(_with_names, kind, value)

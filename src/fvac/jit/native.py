@@ -4,21 +4,29 @@ Numba's first-class functions would do the compiled calls, but cost 70 µs at ea
 Python; ctypes callbacks would do the Python calls, but swallow exceptions and Ctrl-C.
 """
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
-from numba import types
+from llvmlite.ir import IRBuilder, Value
+from numba import typeof, types
+from numba.core.base import BaseContext
+from numba.core.dispatcher import Dispatcher
+from numba.core.typing import Context, Signature
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+Values: TypeAlias = Sequence[Value]
+Intrinsic: TypeAlias = tuple[Signature, Callable[..., Value | None]]
 
 GENERATOR = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
 
 
 @intrinsic
-def load(typing: Any, address: Any, kind: Any) -> Any:
+def load(typing: Context, address: types.Type, kind: types.Type) -> Intrinsic:
     """Read a value of the Numba type `kind`."""
     value = kind.instance_type
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> Value:
         place = builder.inttoptr(arguments[0], context.get_data_type(value).as_pointer())
         return context.unpack_value(builder, value, place)
 
@@ -26,11 +34,11 @@ def load(typing: Any, address: Any, kind: Any) -> Any:
 
 
 @intrinsic
-def store(typing: Any, address: Any, kind: Any, value: Any) -> Any:
+def store(typing: Context, address: types.Type, kind: types.Type, value: types.Type) -> Intrinsic:
     """Write a value as the Numba type `kind`."""
     wanted = kind.instance_type
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> None:
         place = builder.inttoptr(arguments[0], context.get_data_type(wanted).as_pointer())
         context.pack_value(
             builder, wanted, context.cast(builder, arguments[2], value, wanted), place
@@ -40,21 +48,21 @@ def store(typing: Any, address: Any, kind: Any, value: Any) -> Any:
 
 
 @intrinsic
-def pointer(typing: Any, address: Any, kind: Any) -> Any:
+def pointer(typing: Context, address: types.Type, kind: types.Type) -> Intrinsic:
     """An address as a pointer to values of the Numba type `kind`."""
     result = types.CPointer(kind.instance_type)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> Value:
         return builder.inttoptr(arguments[0], context.get_value_type(result))
 
     return result(types.intp, kind), generate
 
 
 @intrinsic
-def borrowed(typing: Any, value: Any) -> Any:
+def borrowed(typing: Context, value: types.Type) -> Intrinsic:
     """An array or generator that counts no references. Its owner must outlive it."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> Value:
         fields = context.make_helper(builder, value, arguments[0])
         fields.meminfo = cgutils.get_null_value(fields.meminfo.type)
         return fields._getvalue()
@@ -62,18 +70,19 @@ def borrowed(typing: Any, value: Any) -> Any:
     return value(value), generate
 
 
-def address_of(function: Any, arguments: tuple[Any, ...]) -> int:
-    """Compile a function for these argument types, and give its address for `call_compiled`."""
+def address_of(function: Dispatcher, examples: Sequence[object]) -> int:
+    """Compile a function for arguments like these, and give its address for `call_compiled`."""
+    arguments = tuple(map(typeof, examples))
     function.compile(arguments)
     result = function.overloads[arguments]
     return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
 
 
 @intrinsic
-def call_compiled(typing: Any, address: Any, values: Any) -> Any:
+def call_compiled(typing: Context, address: types.Type, values: types.Type) -> Intrinsic:
     """Call a compiled procedure on a tuple of values, and pass its exceptions on."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> None:
         calls, kinds = context.call_conv, tuple(values)
         function = builder.inttoptr(
             arguments[0], calls.get_function_type(types.none, kinds).as_pointer()
@@ -87,10 +96,10 @@ def call_compiled(typing: Any, address: Any, values: Any) -> Any:
 
 
 @intrinsic
-def call_python(typing: Any, address: Any, first: Any, second: Any) -> Any:
+def call_python(typing: Context, address: types.Type, first: types.Type, second: types.Type) -> Intrinsic:
     """Call the Python object whose `id` is `address` on two integers, and pass exceptions on."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> None:
         python = context.get_python_api(builder)
         lock = python.gil_ensure()
         numbers = [python.long_from_ssize_t(number) for number in arguments[1:]]

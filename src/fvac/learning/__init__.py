@@ -1,1 +1,1 @@
-"""Critics, actors, and the short loops that combine them into methods."""
+"""`fvac.train`, and its default method."""

@@ -1,44 +1,45 @@
-"""`fvac.train`: run a learning method on a problem."""
+"""`fvac.train`: from its arguments to a run."""
 
 from collections.abc import Callable
 from functools import cache
-from os import PathLike
 from pkgutil import resolve_name
 from typing import Any
 
-from fvac.copying.audit import spendable
-from fvac.copying.check import checked
 from fvac.engine.engine import Engine
-from fvac.errors import FvacError, require_choice, require_count, require_function, step_budget
-from fvac.learning.contract import Learner, Task
-from fvac.learning.result import Training, TrainingRun
+from fvac.errors import FvacError, require_choice, require_count, require_function
+from fvac.learning.task import Learner, Task
+from fvac.learning.training import Training, TrainingRun
+from fvac.models.problem import chosen_objective
 from fvac.partitions.cells import Cells
+from fvac.partitions.partition import Partition
 from fvac.problems import catalog
-from fvac.runs.checkpoints import carry_out
-from fvac.runs.folder import holds_run, open_folder
+from fvac.runs.budget import Budget
+from fvac.runs.checking import job_on
+from fvac.runs.folder import Out, holds_run, open_folder
+from fvac.runs.loop import Row, carry_out, spendable
 
-METHODS = {
-    "fvac": "learning.tabular.learner:default_learner",
-    "paper": "paper.actor_critic:FlemingViotActorCritic",
-    "tdac": "paper.actor_critic:TemporalDifferenceActorCritic",
-    "fvrl": "paper.fvrl.methods:FlemingViotThresholds",
-    "fvrl-mc": "paper.fvrl.methods:MonteCarloThresholds",
+METHODS = {  # each is loaded when it is asked for
+    "fvac": "fvac.learning.default:default_learner",
+    "paper": "fvac.paper.actor_critic:FlemingViotActorCritic",
+    "tdac": "fvac.paper.actor_critic:TemporalDifferenceActorCritic",
+    "fvrl": "fvac.paper.fvrl.methods:FlemingViotThresholds",
+    "fvrl-mc": "fvac.paper.fvrl.methods:MonteCarloThresholds",
 }
 
 
 def train(
-    problem: Any,
+    problem: catalog.ProblemLike,
     steps: float | None = None,
     seed: int = 0,
     *,
     method: str = "fvac",
     objective: str | None = None,
     discount: float | None = None,
-    cell: Callable[[Any], Any] | None = None,
-    out: str | PathLike[str] | None = None,
+    cell: Partition | None = None,
+    out: Out = None,
     resume: bool = False,
     check: bool = True,
-    callback: Callable[[dict[str, Any], Learner], None] | None = None,
+    callback: Callable[[Row, Learner], object] | None = None,
     **settings: Any,
 ) -> Training:
     """Learn a policy.
@@ -57,59 +58,49 @@ def train(
         callback: `callback(row, learner)`, after each iteration. It may add columns to the row.
         settings: The method's hyperparameters.
     """
-    problem = catalog.problem(problem)
+    model = catalog.problem(problem)
     require_choice("method", method, METHODS)
-    with checked(problem, check) as report:
-        task = new_task(problem, steps, seed, objective, discount, cell)
-        task.engine.audit, budget = report.audit(), task.steps
-        task.steps = spendable(task.engine.audit, budget)
+    with job_on(model, check=check) as checked:
+        task = new_task(model, steps, seed, objective=objective, discount=discount, cell=cell)
+        budget, asked = task.budget, task.given_objective
 
         @cache
         def begin() -> TrainingRun:
-            learner = resolve_name(f"fvac.{METHODS[method]}")(task, **settings)
-            return TrainingRun(task, learner, method, report)
+            task.engine.audit = checked.audit()
+            task.budget = spendable(budget, task.engine.audit)
+            task.given_objective = asked.settled(episode_ended=checked.episode_ended)
+            learner = resolve_name(METHODS[method])(task, **settings)
+            return TrainingRun(task, learner, method, checked)
+
+        def observe(run: TrainingRun) -> None:
+            if callback is not None:
+                model.release()
+                callback(run.history[-1], run.learner)
 
         if not holds_run(out):
             begin()  # so that a wrong setting leaves no folder behind
-        folder = open_folder(
-            out,
-            resume,
-            "train",
-            problem,
-            steps=budget,
-            seed=seed,
-            method=method,
-            objective=task.objective,
-            discount=task.discount if task.objective == "discounted" else None,
-            cell=cell,
-            **settings,
-        )
-
-        def advance(run: TrainingRun) -> bool:
-            going = run.iterate(budget)
-            if going and callback is not None:
-                problem.release()
-                callback(run.history[-1], run.shown_learner())
-            return going
-
-        references = [problem, problem.allowed, cell, *filter(callable, settings.values())]
-        return carry_out(begin, advance, folder, references).result()
+        arguments = {"steps": budget.steps, "seed": seed, "method": method, **asked.arguments}
+        arguments |= {"cell": cell, **settings}
+        folder = open_folder(out, "train", model, arguments, resume=resume)
+        references = [model, model.allowed, cell, *filter(callable, settings.values())]
+        run = carry_out(begin, budget, observe=observe, folder=folder, references=references)
+        return run.result()
 
 
 def new_task(
-    source: Any,
+    problem: catalog.ProblemLike,
     steps: float | None,
     seed: int,
+    *,
     objective: str | None = None,
     discount: float | None = None,
-    cell: Callable[[Any], Any] | None = None,
+    cell: Partition | None = None,
 ) -> Task:
-    problem = catalog.problem(source)
-    objective, discount = problem.aim(objective, discount)
+    model = catalog.problem(problem)
+    chosen = chosen_objective(model, objective, discount)
     require_count("seed", seed, 0)
     if cell is not None:
         require_function("cell", cell, "observation")
-    if problem.actions < 2:
-        raise FvacError(f"{problem.name} has one action, so there is no policy to learn.")
-    engine = Engine(problem, seed, cells=Cells(cell), learning=True)
-    return Task(engine, step_budget(steps), objective, discount)
+    if model.actions < 2:
+        raise FvacError(f"{model.name} has one action, so there is no policy to learn.")
+    return Task(Engine(model, seed, cells=Cells(cell), learning=True), Budget.of(steps), chosen)

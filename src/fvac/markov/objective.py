@@ -19,6 +19,7 @@ class Objective:
 
     name: str
     discount: float = 1.0  # what a unit of time leaves of a reward: 1 unless it is discounted
+    provisional: bool = False  # whether it is "average" only until an episode is seen to end
 
     def __post_init__(self) -> None:
         require_choice("objective", self.name, OBJECTIVES)
@@ -31,6 +32,18 @@ class Objective:
     @property
     def is_discounted(self) -> bool:
         return self.name == "discounted"
+
+    @property
+    def arguments(self) -> dict[str, object]:
+        """Those of `train` that ask for it."""
+        return {
+            "objective": None if self.provisional else self.name,
+            "discount": self.discount if self.is_discounted else None,
+        }
+
+    def settled(self, *, episode_ended: bool) -> "Objective":
+        """The objective, given what has been seen so far."""
+        return EPISODIC if self.provisional and episode_ended else self
 
     @property
     def log_discount(self) -> float:

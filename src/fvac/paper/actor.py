@@ -1,15 +1,24 @@
 """The paper's actor: one hidden layer on a one-hot state, trained by Adam."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import jax
 import numpy as np
 import optax
 
+from fvac.observations import Observation
 from fvac.policies.table import TablePolicy
 
-Weights = tuple[Any, Any, Any, Any]
 _ADAM = optax.scale_by_adam()
+_INITIAL_SPREAD = 0.01
+
+
+class Weights(NamedTuple):
+    inputs: jax.Array | np.ndarray
+    hidden_bias: jax.Array | np.ndarray
+    outputs: jax.Array | np.ndarray
+    output_bias: jax.Array | np.ndarray
 
 
 class Actor:
@@ -19,8 +28,8 @@ class Actor:
         self, states: int, actions: int, hidden: int, learning_rate: float, rng: np.random.Generator
     ) -> None:
         shapes = (states, hidden), (hidden,), (hidden, actions)
-        drawn = [rng.normal(0, 0.01, shape).astype(np.float32) for shape in shapes]
-        self.weights: Any = (*drawn, np.ones(actions, np.float32))
+        inputs, hidden_bias, outputs = (rng.normal(0, _INITIAL_SPREAD, shape).astype(np.float32) for shape in shapes)
+        self.weights = Weights(inputs, hidden_bias, outputs, np.ones(actions, np.float32))
         self.learning_rate = learning_rate
         self.moments, logits = _begin(self.weights)
         self.logits = np.asarray(logits, float)
@@ -39,7 +48,7 @@ class Actor:
 class SoftmaxPolicy(TablePolicy):
     """π itself, which draws its actions, for learning curves."""
 
-    def probabilities(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+    def probabilities(self, observations: Sequence[Observation], masks: np.ndarray) -> np.ndarray:
         return _softmax(np.where(masks, self.preferences(observations), -np.inf))
 
 
@@ -49,10 +58,8 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def _logits(weights: Weights) -> jax.Array:
-    inputs, hidden_bias, outputs, output_bias = weights
-    return (
-        jax.nn.relu(jax.numpy.pad(inputs, ((0, 1), (0, 0))) + hidden_bias) @ outputs + output_bias
-    )
+    hidden = jax.nn.relu(jax.numpy.pad(weights.inputs, ((0, 1), (0, 0))) + weights.hidden_bias)
+    return hidden @ weights.outputs + weights.output_bias
 
 
 def _performance(weights: Weights, credit: jax.Array, allowed: jax.Array) -> jax.Array:
@@ -61,14 +68,14 @@ def _performance(weights: Weights, credit: jax.Array, allowed: jax.Array) -> jax
 
 
 @jax.jit
-def _begin(weights: Weights) -> tuple[Any, jax.Array]:
+def _begin(weights: Weights) -> tuple[optax.OptState, jax.Array]:
     return _ADAM.init(weights), _logits(weights)
 
 
 @jax.jit
 def _ascend(
-    weights: Weights, moments: Any, credit: Any, allowed: Any, learning_rate: float
-) -> tuple[Weights, Any, jax.Array]:
+    weights: Weights, moments: optax.OptState, credit: jax.Array, allowed: jax.Array, learning_rate: float
+) -> tuple[Weights, optax.OptState, jax.Array]:
     direction, moments = _ADAM.update(jax.grad(_performance)(weights, credit, allowed), moments)
     weights = optax.tree_utils.tree_add_scale(weights, learning_rate, direction)
     return weights, moments, _logits(weights)

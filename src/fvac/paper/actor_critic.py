@@ -1,30 +1,40 @@
 """Algorithm 1, and TDAC, which has a plain run in the place of its particles."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from fvac.errors import FvacError
-from fvac.learning.contract import NO_REWARD, Task, read_settings
+from fvac.learning.task import NO_REWARD, Learner, Task, read_settings
 from fvac.paper.actor import Actor, SoftmaxPolicy
 from fvac.paper.critic import Critic
-from fvac.paper.fleming_viot import OneSet, Renewal, frequent_cells
+from fvac.paper.fleming_viot import FlemingViot, frequent_cells
+from fvac.paper.renewal import Renewal
+from fvac.runs.loop import Row
+from fvac.observations import Observation
 from fvac.paper.settings import FlemingViotSettings, Settings, TemporalDifferenceSettings
 from fvac.policies.table import TablePolicy
 
 MAX_STATES = 1_000_000
+_ITERATIONS = 150  # I, unless there is a budget
+_ACTOR_STEPS_A_STATE, _STEPS_A_PARTICLE = 5, 60  # M and L, by default
+
+Table = TypeVar("Table", bound=TablePolicy)
 
 
-class ActorCritic(ABC):
+class ActorCritic(Learner):
     """Lines 3 to 7: a critic's phase under ε-π, then one gradient step from a plain run under π."""
 
     def __init__(self, task: Task, settings: Settings, particles: int = 2) -> None:
-        self.task, self.engine, self.settings = task, task.engine, settings
+        _require_average(task)
+        self.task = task
+        self.engine = task.engine
+        self.settings = settings
         self.states = _states(task)
-        self.system = OneSet(task.engine, particles, task.steps)
+        self.system = FlemingViot(task.engine, particles, task.budget.steps)
         self.critic = Critic(self.states, self.engine.actions, settings.least_step)
         self.actor = Actor(
             self.states,
@@ -33,14 +43,18 @@ class ActorCritic(ABC):
             settings.learning_rate,
             self.engine.rng,
         )
-        self.completed, self.rewarded, self.visits = 0, False, np.zeros(self.states)
+        self.completed = 0
+        self.rewarded = False
+        self.visits = np.zeros(self.states)
 
     @abstractmethod
     def estimate_advantages(self, behaviour: np.ndarray) -> None: ...
 
-    def iterate(self) -> dict[str, Any] | None:
-        self.system.budget = self.task.steps or self.system.budget
-        iterations = self.settings.iterations or (150 if self.task.steps is None else math.inf)
+    def iterate(self) -> Row | None:
+        _require_average(self.task)  # an episode may have been seen to end
+        budget = self.task.budget
+        self.system.budget = budget.steps or self.system.budget
+        iterations = self.settings.iterations or (_ITERATIONS if budget.is_open else math.inf)
         if self.completed >= iterations or self.system.spent:
             return None
         before, epsilon = self.engine.steps, self.settings.epsilon
@@ -61,7 +75,7 @@ class ActorCritic(ABC):
 
     def improve(self, policy: np.ndarray) -> None:
         """Lines 41 to 43, and line 6."""
-        steps = self.settings.actor_steps or 5 * self.states
+        steps = self.settings.actor_steps or _ACTOR_STEPS_A_STATE * self.states
         taken = np.zeros(policy.shape)
         self.system.restart()
         for log in self.system.run_chain(steps, policy, keep_exits=False):
@@ -79,22 +93,18 @@ class ActorCritic(ABC):
         return renewal
 
     def policy(self) -> TablePolicy:
-        return TablePolicy(*self._table())
+        return self._table(TablePolicy)
 
     def actor_policy(self) -> SoftmaxPolicy:
-        return SoftmaxPolicy(*self._table())
+        return self._table(SoftmaxPolicy)
 
-    def _table(self) -> tuple[Any, ...]:
+    def _table(self, kind: type[Table]) -> Table:
         cells, logits = self.engine.cells, self.actor.logits
-        return (
-            cells.keys,
-            logits[: len(cells)],
-            cells.partition,
-            self.engine.problem.allowed,
-            logits[-1],
-        )
+        allowed = self.engine.problem.allowed
+        policy = kind(cells.keys, logits[: len(cells)], cells.partition, allowed, unseen=logits[-1])
+        return self.task.fitted(policy)
 
-    def details(self) -> dict[str, Any]:
+    def details(self) -> dict[str, object]:
         keys = self.engine.cells.keys
         visits, values = self.visits[: len(keys)], self.critic.values[: len(keys)]
         return {"cells": keys, "visits": visits, "values": values}
@@ -108,7 +118,7 @@ class FlemingViotActorCritic(ActorCritic):
 
     settings: FlemingViotSettings
 
-    def __init__(self, task: Task, **options: Any) -> None:
+    def __init__(self, task: Task, **options: object) -> None:
         settings = read_settings(FlemingViotSettings, options)
         super().__init__(task, settings, settings.particles)
         self.first_visits = np.zeros(self.states)
@@ -124,7 +134,7 @@ class FlemingViotActorCritic(ActorCritic):
             self.first_visits += np.bincount(log["cell"], minlength=self.states)
         return frequent_cells(self.first_visits, self.settings.threshold)
 
-    def given_absorption_set(self, observations: Any) -> np.ndarray:
+    def given_absorption_set(self, observations: Iterable[Observation]) -> np.ndarray:
         if isinstance(observations, str) or not isinstance(observations, Iterable):
             raise FvacError(f"absorption_set must be a list of observations, not {observations!r}.")
         return np.isin(np.arange(self.states), list(map(self.engine.cells.number, observations)))
@@ -134,7 +144,7 @@ class FlemingViotActorCritic(ActorCritic):
         settings = self.settings
         self.system.restart_at_exit()
         renewal = self.learn_from_chain(settings.chain_steps, behaviour)
-        limit = settings.particle_steps or 60 * settings.particles
+        limit = settings.particle_steps or _STEPS_A_PARTICLE * settings.particles
         for log in self.system.run_particles(limit, behaviour, settings.absorbed_share):
             self.critic.learn(log, renewal.add_particles(log, log["reward"]))
         self.critic.gain = renewal.rate
@@ -145,7 +155,7 @@ class TemporalDifferenceActorCritic(ActorCritic):
 
     settings: TemporalDifferenceSettings
 
-    def __init__(self, task: Task, **options: Any) -> None:
+    def __init__(self, task: Task, **options: object) -> None:
         super().__init__(task, read_settings(TemporalDifferenceSettings, options))
 
     def estimate_advantages(self, behaviour: np.ndarray) -> None:
@@ -153,13 +163,16 @@ class TemporalDifferenceActorCritic(ActorCritic):
         self.critic.gain = self.learn_from_chain(self.settings.critic_steps, behaviour).rate
 
 
-def _states(task: Task) -> int:
-    states = task.engine.problem.states
-    if task.objective != "average":
+def _require_average(task: Task) -> None:
+    if not task.objective.is_average:
         raise FvacError(
-            f"The paper's methods maximise the average reward, not the {task.objective} one. "
+            f"The paper's methods maximise the average reward, not the {task.objective.name} one. "
             "Set the objective to 'average', or use the default method."
         )
+
+
+def _states(task: Task) -> int:
+    states = task.engine.problem.states
     if states is None:
         raise FvacError("The paper's methods need the number of observations: give states=.")
     if states > MAX_STATES:

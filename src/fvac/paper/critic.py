@@ -9,8 +9,11 @@ class Critic:
     """`values` is V, `advantages` is H, and `gain` is the long-run reward R̄."""
 
     def __init__(self, states: int, actions: int, least_step: float) -> None:
-        self.values, self.advantages = np.zeros(states), np.zeros((states, actions))
-        self.visits, self.gain, self.least_step = np.zeros(states), 0.0, least_step
+        self.values = np.zeros(states)
+        self.advantages = np.zeros((states, actions))
+        self.visits = np.zeros(states)
+        self.gain = 0.0
+        self.least_step = least_step
 
     def learn(self, log: np.ndarray, estimates: np.ndarray | None = None) -> None:
         """Replay transitions. At each first absorption, the gain becomes that row's estimate."""

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
 
 from fvac.errors import require_count
 from fvac.experiments.compare import compare
@@ -22,7 +21,7 @@ class Reproduction:
     absorption_set: list[int]
     comparison: Comparison
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> dict[str, object]:
         first = {"visits": self.visits, "absorption_set": self.absorption_set}
         return {"wind": self.maze.wind, **first, **self.comparison.as_data()}
 

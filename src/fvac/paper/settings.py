@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from fvac.errors import require_count, require_positive, require_probability
+from fvac.observations import Observation
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class FlemingViotSettings(Settings):
     particle_steps: int | None = None  # L: 60 × particles
     threshold: float = 0.05  # α
     absorbed_share: float = 1.0  # β
-    absorption_set: Sequence[Any] | None = None  # A, as observations: drawn afresh
+    absorption_set: Sequence[Observation] | None = None  # A, as observations: drawn afresh
 
     def __post_init__(self) -> None:
         super().__post_init__()

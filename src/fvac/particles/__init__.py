@@ -1,1 +1,1 @@
-"""The particle engine, and Fleming-Viot on top of it. Knows no problem and no learner."""
+"""Weighted particles with ancestry, stored states, and resampling. It knows no method."""

@@ -1,39 +1,48 @@
-"""Cells made by binning linear forms of an observation's numbers, in Python or in compiled code."""
+"""A partition by bins of linear functionals of an observation's numbers.
+
+It is the one partition that compiled code can apply, without a call to Python.
+"""
 
 import math
 from collections.abc import Sequence
 from operator import mul
-from typing import Any
 
 import numpy as np
 
 from fvac.jit import hot, inline
-from fvac.observations import numbers
+from fvac.observations import Observation, numbers
 
 TERM = np.dtype([("index", np.int64), ("weight", float)])  # the index -1 stands for the number 1
+_LARGEST_BIN = 1e18  # that 64 bits can hold
 
 
 class Projection:
-    """A cell function with several *views* of an observation, of which the most unusual counts.
+    """Several projections of an observation, of which the one where it is most unusual counts.
 
-    `views[v]` is a matrix with a linear form in each row, and their constants in its last column.
-    The first form is the view's gauge. The cell is the view whose gauge is furthest from 0, then
-    the whole parts of its other forms. With `units`, those parts alone are given, in these units.
+    `matrices[p]` has a linear functional in each row, with their constants in its last column.
+    The first is that projection's z-score. The cell is the projection whose z-score is furthest
+    from 0, then the whole parts of its other functionals. With `units`, the cell is those whole
+    parts alone, in these units.
     """
 
-    def __init__(self, views: Sequence[np.ndarray], units: Sequence[float] | None = None) -> None:
-        forms = [np.flatnonzero(form) for view in views for form in view]
-        self.terms = np.zeros(sum(map(len, forms)), TERM)
-        self.terms["index"] = (np.concatenate(forms) + 1) % views[0].shape[1] - 1
-        self.terms["weight"] = np.concatenate([view[view != 0] for view in views])
-        ends, self.width = np.cumsum([0, *map(len, forms)]), len(views[0])
-        self.bounds = ends[np.add.outer(self.width * np.arange(len(views)), range(self.width + 1))]
-        self.size, self.units = views[0].shape[1] - 1, units
+    def __init__(self, matrices: Sequence[np.ndarray], units: Sequence[float] | None = None) -> None:
+        self.units = units
+        self.width, columns = matrices[0].shape  # a cell has a number for each row
+        self.size = columns - 1  # the numbers in an observation
+        stacked = np.concatenate(matrices)
+        rows, places = np.nonzero(stacked)
+        self.terms = np.zeros(len(places), TERM)
+        self.terms["index"] = np.where(places == self.size, -1, places)
+        self.terms["weight"] = stacked[rows, places]
+        # Row r of projection p has the terms from bounds[p, r] to bounds[p, r + 1].
+        first_rows = self.width * np.arange(len(matrices))
+        self.bounds = rows.searchsorted(np.add.outer(first_rows, range(self.width + 1)))
 
-    def __call__(self, observation: Any) -> tuple[float, ...]:
-        values, key = numbers(observation)[: self.size], np.empty(self.width, np.int64)
-        padded = np.array(values + [0.0] * (self.size - len(values)) + [1.0])
-        project(self.terms, self.bounds, padded, key)
+    def __call__(self, observation: Observation) -> tuple[float, ...]:
+        values = numbers(observation)[: self.size]
+        padding = [0.0] * (self.size - len(values))
+        key = np.empty(self.width, np.int64)
+        project(self.terms, self.bounds, np.array([*values, *padding, 1.0]), key)
         whole = key.tolist()
         return tuple(whole if self.units is None else map(mul, whole[1:], self.units))
 
@@ -42,17 +51,18 @@ class Projection:
 def project(terms: np.ndarray, bounds: np.ndarray, values: np.ndarray, key: np.ndarray) -> None:
     """Write the cell at the start of `key`. The last of the `values` is 1."""
     chosen, furthest = 0, -1.0
-    for view in range(len(bounds)):
-        distance = abs(_form(terms, bounds[view, 0], bounds[view, 1], values))
-        chosen, furthest = (view, distance) if distance > furthest else (chosen, furthest)
+    for projection in range(len(bounds)):
+        distance = abs(_apply(terms, bounds[projection, 0], bounds[projection, 1], values))
+        if distance > furthest:
+            chosen, furthest = projection, distance
     key[0] = chosen
     for row in range(1, bounds.shape[1] - 1):
-        value = _form(terms, bounds[chosen, row], bounds[chosen, row + 1], values)
-        key[row] = math.floor(value) if abs(value) < 1e18 else 0
+        value = _apply(terms, bounds[chosen, row], bounds[chosen, row + 1], values)
+        key[row] = math.floor(value) if abs(value) < _LARGEST_BIN else 0
 
 
 @inline
-def _form(terms: np.ndarray, first: int, stop: int, values: np.ndarray) -> float:
+def _apply(terms: np.ndarray, first: int, stop: int, values: np.ndarray) -> float:
     total = 0.0
     for at in range(np.uint64(first), np.uint64(stop)):
         total += terms[at].weight * values[terms[at].index]

@@ -9,7 +9,7 @@ from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 from fvac.copying.deep import HELP
 from fvac.errors import FvacError
@@ -37,7 +37,18 @@ _READERS = {  # by the file's suffix; any other file is read as a maze
 }
 
 
-def problem(source: Any, /, **parameters: Any) -> Problem:
+class _Environment(Protocol):
+    """As Gymnasium's are. Importing it would slow every command."""
+
+    def step(self, action: Any, /) -> object: ...
+
+    def reset(self) -> object: ...
+
+
+ProblemLike: TypeAlias = str | PathLike[str] | Problem | _Environment
+
+
+def problem(source: ProblemLike, /, **parameters: Any) -> Problem:
     """The problem for a built-in's name, a file, `file.py:name`, or a Gymnasium id or object."""
     if isinstance(source, str | PathLike):
         made = _named(fspath(source), parameters)
@@ -51,7 +62,7 @@ def problem(source: Any, /, **parameters: Any) -> Problem:
     if hasattr(source, "step") and hasattr(source, "reset"):
         from fvac.copying.gym.environment import Environment
 
-        return Environment(source)
+        return Environment(source)  # type: ignore[arg-type]
     if type(source).__module__.startswith("simpy"):
         raise FvacError(f"A SimPy model cannot be copied. {HELP}")
     raise FvacError(
@@ -83,7 +94,8 @@ def _named(name: str, parameters: dict[str, Any]) -> Problem:
 
     if (environment := make(name, parameters)) is not None:
         return environment
-    hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, BUILT_INS, 1))
+    close = get_close_matches(name, BUILT_INS, 1)
+    hint = f" Did you mean {close[0]}?" if close else ""
     raise FvacError(
         f"Unknown problem {name!r}: it is no file, no Gymnasium id and no built-in "
         f"({', '.join(BUILT_INS)}).{hint}"

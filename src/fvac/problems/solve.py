@@ -1,25 +1,23 @@
 """`fvac.solve`: exact answers for a problem that has a transition table."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Hashable
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from fvac.errors import FvacError, require_choice, require_function
+from fvac.errors import FvacError
 from fvac.markov import evaluate, mean_time_to, optimize
-from fvac.markov.objective import EPISODIC, Objective
-from fvac.models.problem import Problem, truth
+from fvac.markov.objective import AVERAGE, EPISODIC, Objective
+from fvac.models.events import holds
+from fvac.models.problem import Problem, chosen_objective
+from fvac.models.quantities import Amount, Quantity, amount, chosen_quantity
 from fvac.models.tabulation import Tabulation
-from fvac.observations import hashable
-from fvac.policies.policy import action_probabilities, as_policy
+from fvac.observations import Event, hashable
+from fvac.policies.policy import PolicyLike, action_probabilities, as_policy
 from fvac.policies.table import TablePolicy
 from fvac.problems import catalog
-
-QUANTITIES = ("reward", "probability", "ratio", "return", "time_to_event", "hitting")
-_OF_EVENTS = ("probability", "time_to_event", "hitting")
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class Solution:
     value: float
     quantity: str
     objective: str
-    discount: float = field(repr=False)
+    discount: float = field(repr=False)  # 1 unless the objective is discounted
     problem: Problem = field(repr=False)
     table: Tabulation = field(repr=False)
     probabilities: np.ndarray = field(repr=False)  # the policy's, for each state of the table
@@ -38,7 +36,7 @@ class Solution:
 
         Under a time limit, they are the actions for when all the time is left.
         """
-        keys = list(map(hashable, self.table.observations))
+        keys = self._keys
         choices = set(zip(keys, self.probabilities.argmax(axis=1), strict=True))
         if len(choices) > len(set(keys)) and self.problem.time_limit is None:
             raise FvacError(
@@ -54,27 +52,31 @@ class Solution:
         """The return from each observation on or, under the average objective, its bias."""
         if not self.problem.fully_observed:
             raise FvacError("Values belong to states, and this problem's are not all observed.")
-        aim = (_aim(self.objective, self.discount),)
-        values = evaluate(self.table.model, self.probabilities, *aim).values
-        return dict(zip(map(hashable, self.table.observations), values.tolist(), strict=True))
+        objective = Objective(self.objective, self.discount)
+        values = evaluate(self.table.model, self.probabilities, objective).values
+        return dict(zip(self._keys, values.tolist(), strict=True))
 
     @cached_property
     def distribution(self) -> dict[Hashable, float]:
         """The long-run fraction of time at each observation."""
-        table, shares = self.table, Counter[Any]()
-        fractions = evaluate(table.model, self.probabilities).distribution.tolist()
-        for observation, fraction in zip(table.observations, fractions, strict=True):
-            shares[hashable(observation)] += fraction
+        by_state = evaluate(self.table.model, self.probabilities).distribution.tolist()
+        shares: dict[Hashable, float] = defaultdict(float)
+        for key, share in zip(self._keys, by_state, strict=True):
+            shares[key] += share
         return dict(shares)
+
+    @property
+    def _keys(self) -> list[Hashable]:
+        return list(map(hashable, self.table.observations))
 
 
 def solve(
-    problem: Any,
-    policy: Any = None,
+    problem: catalog.ProblemLike,
+    policy: PolicyLike = None,
     *,
     objective: str | None = None,
     discount: float | None = None,
-    event: Callable[[Any], Any] | None = None,
+    event: Event | None = None,
     quantity: str | None = None,
 ) -> Solution:
     """The optimal value and policy of a finite model, or the value of the policy given.
@@ -91,68 +93,59 @@ def solve(
             tally, the "return" of an episode, the mean "time_to_event" from the start, or the
             chance of "hitting" the event in an episode.
     """
-    problem = catalog.problem(problem)
-    objective, discount = problem.aim(objective, discount)
-    quantity, event = chosen_quantity(problem, quantity, event, QUANTITIES)
-    table = problem.tabulate()
-    probabilities = policy_on(table, problem, policy, objective, discount)
-    if quantity == "reward":
-        value = evaluate(table.model, probabilities, _aim(objective, discount)).value
-    elif quantity == "return":
-        value = evaluate(table.model, probabilities, EPISODIC).value
-    elif quantity == "ratio":
-        value = _ratio(table, probabilities)
+    model = catalog.problem(problem)
+    maximised = chosen_objective(model, objective, discount)
+    measured = chosen_quantity(model, quantity, event)
+    table = model.tabulate()
+    maximised = settled_by(table, maximised)
+    probabilities = policy_on(table, model, policy, maximised)
+    if measured.name == "reward":
+        value = evaluate(table.model, probabilities, maximised).value
     else:
-        value = _of_event(table, probabilities, event, quantity)
-    return Solution(float(value), quantity, objective, discount, problem, table, probabilities)
+        value = _exact_value(table, probabilities, measured)
+    return Solution(
+        float(value), measured.name, maximised.name, maximised.discount, model, table, probabilities
+    )
 
 
-def chosen_quantity(
-    problem: Problem, quantity: str | None, event: Any, choices: Collection[str]
-) -> tuple[str, Any]:
-    """The quantity that these arguments ask for, and its event if it has one."""
-    chosen = problem.event if event is None else event
-    quantity = quantity or ("reward" if chosen is None else "probability")
-    require_choice("quantity", quantity, choices)
-    if quantity in _OF_EVENTS and chosen is None:
-        raise FvacError(f"The quantity {quantity!r} needs an event.")
-    if quantity not in (*_OF_EVENTS, "distribution"):
-        return quantity, None
-    if chosen is not None:
-        require_function("event", chosen, "observation")
-    return quantity, chosen
+def settled_by(table: Tabulation, objective: Objective) -> Objective:
+    """A table shows whether any episode ends."""
+    return objective.settled(episode_ended=bool(table.entries["done"].any()))
 
 
 def policy_on(
-    table: Tabulation, problem: Problem, policy: Any, objective: str, discount: float
+    table: Tabulation, problem: Problem, policy: PolicyLike, objective: Objective
 ) -> np.ndarray:
     """A policy's probabilities in each state of the table. None stands for the optimal policy."""
     if policy is None:
-        return np.eye(table.actions)[optimize(table.model, _aim(objective, discount)).actions]
+        return np.eye(table.actions)[optimize(table.model, objective).actions]
     rule = as_policy(policy)
     return action_probabilities(rule, table.observations, table.model.allowed, problem.spaces)
 
 
-def _aim(name: str, discount: float) -> Objective:
-    return Objective(name, discount if name == "discounted" else 1.0)
-
-
-def _ratio(table: Tabulation, probabilities: np.ndarray) -> float:
-    tallied = replace(table.model, rewards=table.mean(table.entries["tally"]))
-    if not (tally := evaluate(tallied, probabilities).value):
-        raise FvacError("There is no ratio: in the long run, the model tallies nothing.")
-    return evaluate(table.model, probabilities).value / tally
-
-
-def _of_event(table: Tabulation, probabilities: np.ndarray, event: Any, quantity: str) -> float:
-    holds = np.array([truth(event(seen), seen) for seen in table.observations])
-    if quantity == "probability":
-        return evaluate(table.model, probabilities).distribution[holds].sum()
+def _exact_value(table: Tabulation, probabilities: np.ndarray, quantity: Quantity) -> float:
     entries = table.entries.copy()
-    arriving = holds[entries["after"]]
-    if quantity == "time_to_event":
-        entries["done"] &= ~arriving
-        return mean_time_to(replace(table, entries=entries).model, probabilities, holds)
-    begun = holds[entries["row"] // table.actions]  # only a start can be, since arriving ends
-    entries["reward"], entries["done"] = arriving | begun, entries["done"] | arriving | begun
-    return evaluate(replace(table, entries=entries).model, probabilities, EPISODIC).value
+    in_event = np.zeros(len(table.observations), bool)
+    if quantity.event is not None:
+        in_event[:] = [holds(quantity.event, seen) for seen in table.observations]
+    left, arrived = in_event[entries["row"] // table.actions], in_event[entries["after"]]
+    if quantity.reciprocal:  # the mean time between arrivals, each from the start
+        entries["done"] &= ~arrived
+        return mean_time_to(replace(table, entries=entries).model, probabilities, in_event)
+    if quantity.stops_at_event:
+        arrived |= left  # only a start can have been in the event
+        entries["done"] |= arrived
+    stopped = replace(table, entries=entries)
+
+    def total(kind: Amount, objective: Objective) -> float:
+        amounts = stopped.mean(amount(kind, entries, left, arrived, entries["done"]))
+        return evaluate(replace(stopped.model, rewards=amounts), probabilities, objective).value
+
+    if quantity.is_per_episode:
+        return total(quantity.numerator, EPISODIC)
+    if quantity.denominator is Amount.TIME:
+        return total(quantity.numerator, AVERAGE)
+    tally = total(quantity.denominator, AVERAGE)
+    if not tally:
+        raise FvacError("There is no ratio: in the long run, the model tallies nothing.")
+    return total(quantity.numerator, AVERAGE) / tally

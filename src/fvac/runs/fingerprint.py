@@ -1,18 +1,18 @@
 """Checksums of users' models and functions, to tell whether a run is resumed with the same ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from types import CodeType, FunctionType, MethodType
-from typing import Any
 from zlib import crc32
 
 import numpy as np
 
+from fvac.jit import python_function
 from fvac.models.problem import Problem
 from fvac.policies.policy import Policy
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: object) -> str:
     """The same in every process. It follows code, constants, closures and global variables."""
     checksum = 0
     for part in _parts(value, {}):
@@ -20,8 +20,8 @@ def fingerprint(value: Any) -> str:
     return f"{checksum:08x}"
 
 
-def _parts(value: Any, seen: dict[int, Any]) -> Iterator[bytes]:
-    value = getattr(value, "py_func", value)
+def _parts(value: object, seen: dict[int, object]) -> Iterator[bytes]:
+    value = python_function(value)
     if isinstance(value, bool | int | float | str | bytes | np.generic | None):
         yield repr(value).encode()
     elif isinstance(value, np.ndarray) and value.dtype != object:
@@ -33,7 +33,7 @@ def _parts(value: Any, seen: dict[int, Any]) -> Iterator[bytes]:
             yield from _parts(item, seen)
 
 
-def _contents(value: Any) -> Any:
+def _contents(value: object) -> Iterable[object]:
     match value:
         case tuple() | list():
             return value

@@ -2,22 +2,28 @@
 
 import json
 import platform
+import re
 from dataclasses import dataclass
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from fvac.errors import FvacError
 from fvac.files import PARTIAL, read_json, to_json, write_json
 from fvac.models.problem import Problem
 from fvac.policies.policy import Policy
+from fvac.runs import releases
 from fvac.runs.fingerprint import fingerprint
+
+Out: TypeAlias = str | PathLike[str] | None
+Settings: TypeAlias = dict[str, Any]  # as JSON holds them
 
 SETTINGS, RESULT, HISTORY, POLICY = "run.json", "result.json", "history.csv", "policy.npz"
 SCORE = "score.json"  # the policy's value, which the command line adds
 _PACKAGES = ("fvac", "numpy", "scipy", "numba", "gymnasium", "jax")
 _LIMITS = {"steps": 1, "seconds": 1, "rel_error": -1}  # the sign of a change that asks for more
+_FINGERPRINT = re.compile("#[0-9a-f]{8}")
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class Destination(PathLike[str]):
 
 
 def open_folder(
-    out: str | PathLike[str] | None, resume: bool, kind: str, problem: Problem, **arguments: Any
+    out: Out, kind: str, problem: Problem, arguments: dict[str, object], *, resume: bool
 ) -> Path | None:
     """Make the folder for `fvac.<kind>(problem, **arguments)`, or check that it holds that run."""
     if out is None:
@@ -40,9 +46,9 @@ def open_folder(
             raise FvacError("To resume, name the run's folder with out= (or --out).")
         return None
     folder = Path(out)
-    settings = json.loads(to_json({"problem": _described(problem), **_described(arguments)}))
-    if holds_run(folder) and resume:
-        _require_same(folder, read_json(folder / SETTINGS), kind, settings)
+    settings = json.loads(to_json(_described({"problem": problem, **arguments})))
+    if resume and holds_run(folder):
+        _reopen(folder, kind, settings)
     else:
         claim(folder)
     for leftover in folder.glob(f".*{PARTIAL}"):
@@ -52,6 +58,7 @@ def open_folder(
         "problem": problem.name,
         "settings": settings,
         "command": out.command if isinstance(out, Destination) else _call(kind, problem, arguments),
+        "code": releases.code_stamp(),
         "versions": {"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}},
         "machine": platform.machine(),
     }
@@ -59,7 +66,7 @@ def open_folder(
     return folder
 
 
-def holds_run(out: str | PathLike[str] | None) -> bool:
+def holds_run(out: Out) -> bool:
     return out is not None and Path(out, SETTINGS).exists()
 
 
@@ -78,10 +85,25 @@ def claim(folder: Path) -> None:
         raise FvacError(f"{folder} holds other files. Choose a new or empty folder.")
 
 
-def _require_same(folder: Path, saved: dict[str, Any], kind: str, new: dict[str, Any]) -> None:
+def _reopen(folder: Path, kind: str, new: Settings) -> None:
+    saved = read_json(folder / SETTINGS)
     if saved["kind"] != kind:
         raise FvacError(f"{folder} holds a run of {saved['kind']}, not of {kind}.")
     old = saved["settings"]
+    if saved.get("code") == releases.code_stamp():
+        _require_same(folder, old, new)
+        return
+    # Another release fingerprints code in its own way, and may record other settings.
+    both = [name for name in old if old[name] is not None and new.get(name) is not None]
+    _require_same(folder, *(_without_fingerprints(settings, both) for settings in (old, new)))
+    releases.set_aside(folder / SETTINGS)
+
+
+def _without_fingerprints(settings: Settings, names: list[str]) -> Settings:
+    return json.loads(_FINGERPRINT.sub("#", json.dumps({name: settings[name] for name in names})))
+
+
+def _require_same(folder: Path, old: Settings, new: Settings) -> None:
     changes = [
         f"{name} was {old.get(name)!r} and is now {new.get(name)!r}"
         for name in {**old, **new}
@@ -94,13 +116,13 @@ def _require_same(folder: Path, saved: dict[str, Any], kind: str, new: dict[str,
         )
 
 
-def _asks_more(name: str, old: Any, new: Any) -> bool:
+def _asks_more(name: str, old: float | None, new: float | None) -> bool:
     if name not in _LIMITS or new is None:
         return False
     return old is None or (new - old) * _LIMITS[name] > 0
 
 
-def _described(value: Any) -> Any:
+def _described(value: object) -> object:
     """Settings as JSON holds them, with a checksum in the place of code and tables."""
     if isinstance(value, dict):
         return {name: _described(item) for name, item in value.items()}
@@ -111,7 +133,7 @@ def _described(value: Any) -> Any:
     return f"#{fingerprint(value)}" if callable(value) or isinstance(value, Policy) else value
 
 
-def _call(kind: str, problem: Problem, arguments: dict[str, Any]) -> str:
+def _call(kind: str, problem: Problem, arguments: dict[str, object]) -> str:
     given = [
         f"{name}={name if callable(value) else repr(value)}"
         for name, value in arguments.items()

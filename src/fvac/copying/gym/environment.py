@@ -1,6 +1,5 @@
 """A Gymnasium environment as a problem."""
 
-import math
 import re
 from collections.abc import Callable, Collection
 from functools import cached_property
@@ -8,26 +7,28 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeAwareObservation, TimeLimit
 
+from fvac.copying.backend import Adapter
 from fvac.copying.gym import spaces
 from fvac.copying.gym.backend import EnvironmentBackend
-from fvac.copying.gym.copiers import ADVICE, Copier, Hook
-from fvac.copying.gym.endless import never_ends
-from fvac.copying.gym.saving import Anchors, find_anchors
+from fvac.copying.gym.copiers import Copier, Hook
+from fvac.copying.gym.layers import Env, Layers
+from fvac.copying.gym.loan import Loan
 from fvac.copying.gym.tables import tabulate
-from fvac.copying.snapshots import Entry, restore
 from fvac.errors import FvacError, require_choice
 from fvac.markov.objective import OBJECTIVES
-from fvac.models.problem import Problem
+from fvac.models.problem import OtherGenerators
 from fvac.models.spaces import Spaces
 from fvac.models.tabulation import Tabulation
+from fvac.observations import Event, State
 
-_DISCIPLINED = {"gymnasium", "minigrid", "fvac"}  # their classes draw from `np_random` alone
+GetState = Callable[[Any], State]  # of the user's own class of environment
+SetState = Callable[[Any, State], None]
+
 _HOMES = {"MiniGrid-": "minigrid:", "BabyAI-": "minigrid:", "fvac/": "fvac.envs:"}
 
 
-class Environment(Problem):
+class Environment(Adapter):
     """A Gymnasium environment. Jobs borrow the object itself, and give it back as they found it.
 
     Args:
@@ -35,7 +36,8 @@ class Environment(Problem):
         get_state: `get_state(env.unwrapped)` returns all that changes in it.
         set_state: `set_state(env.unwrapped, state)` puts that back.
         constants: The names of fields that never change in place, which snapshots can skip.
-        objective: By default "episodic", or "average" if `step` plainly never ends an episode.
+        objective: By default "episodic". With no time limit, it is "average" until a job sees an
+            episode end.
         event: The event that `estimate` and `solve` measure by default.
     """
 
@@ -43,122 +45,61 @@ class Environment(Problem):
 
     def __init__(
         self,
-        env: gymnasium.Env[Any, Any],
+        env: Env,
         *,
-        get_state: Callable[[Any], Any] | None = None,
-        set_state: Callable[[Any, Any], None] | None = None,
+        get_state: GetState | None = None,
+        set_state: SetState | None = None,
         constants: Collection[str] = (),
         objective: str | None = None,
-        event: Callable[[Any], bool] | None = None,
+        event: Event | None = None,
     ) -> None:
-        if not isinstance(env, gymnasium.Env):
-            raise FvacError(f"fvac needs one gymnasium.Env, not a {type(env).__name__}.")
-        for name in ("action_space", "observation_space"):
-            if not hasattr(env, name):
-                raise FvacError(f"{type(env).__name__} has no {name}.")
-        self._options = {"get_state": get_state, "set_state": set_state, "constants": constants}
-        self.env, self.core, self.event = env, env.unwrapped, event
-        self.name = self.core.spec.id if self.core.spec else type(self.core).__name__
-        self.observation_space, self.action_space = env.observation_space, env.action_space
+        _require_environment(env)
+        core, layers = env.unwrapped, Layers(env)
+        self.env = env
+        self.name = core.spec.id if core.spec else type(core).__name__
+        self.observation_space = env.observation_space
+        self.action_space = env.action_space
         self.spaces = spaces.describe(env.action_space, env.observation_space)
-        self.actions, self.states = self.spaces.count, spaces.size(env.observation_space)
+        self.actions = self.spaces.count
+        self.states = spaces.size(env.observation_space)
         self.real_valued = spaces.is_real(env.observation_space)
-        self.keep = spaces.keeper(env.observation_space)
-        self.inner, self.outer_limit = _peel(env)
-        layers = _layers(self.inner)
-        self.clocks, limits = _clocks(layers)
-        limit = min([self.outer_limit, *limits])
-        self.time_limit = None if limit == math.inf else int(limit)
-        self.sees_time = any(isinstance(layer, TimeAwareObservation) for layer in layers)
-        endless = self.time_limit is None and all(map(never_ends, layers))
-        declared = getattr(self.core, "fvac_objective", None) if self.time_limit is None else None
-        self.objective = objective or declared or ("average" if endless else "episodic")
-        require_choice("objective", self.objective, OBJECTIVES)
-        hooks = _hooks(layers, get_state, set_state)
-        self.copier = Copier(layers, hooks, _constants(layers, constants))
-        self.anchors: Anchors = find_anchors(self.copier)
-        self.holder: EnvironmentBackend | None = None
-        self._own_state: list[Entry] = []
+        self.time_limit = layers.time_limit
+        self.objective = objective or _default_objective(core, self.time_limit)
+        if self.objective is not None:
+            require_choice("objective", self.objective, OBJECTIVES)
+        self.event = event
+        hooks = _hooks(layers.all, get_state, set_state)
+        self.loan = Loan(env, layers, Copier(layers.all, hooks, _constants(layers.all, constants)))
+        self._options = {"get_state": get_state, "set_state": set_state, "constants": constants}
 
-    def backend(self, rng: np.random.Generator, learning: bool) -> EnvironmentBackend:
+    def backend(self, rng: np.random.Generator, *, learning: bool) -> EnvironmentBackend:
         return EnvironmentBackend(self, rng, learning)
 
-    def lend(self, backend: EnvironmentBackend) -> None:
-        """Let a backend use the environment, which draws no window meanwhile."""
-        if self.holder is None:
-            self._own_state = self.copier.take_for_user()
-        else:
-            self.holder.park()
-        self.holder = backend
-        if self.core.render_mode == "human":
-            self.core.render_mode = None
-
     def release(self) -> None:
-        if self.holder is not None:
-            try:
-                self.holder.park()
-            finally:
-                self.holder = self.core._np_random = None
-                restore(self._own_state)
+        self.loan.give_back()
 
-    @property
-    def copy_method(self) -> str:  # type: ignore[override]
-        return self.copier.method
-
-    def other_generators(self) -> list[Any]:
-        homes = {type(layer).__module__.partition(".")[0] for layer in self.copier.layers}
-        if homes <= _DISCIPLINED:
-            return []
-        own = self.copier.generators(spaces=True)
-        return [*super().other_generators(), *(g for g in own if g is not self.core._np_random)]
-
-    def changed_constants(self) -> list[str]:
-        return self.copier.changed_constants()
-
-    def copy_more(self) -> bool:
-        return self.copier.copy_more()
-
-    def advice_on_copies(self) -> str:
-        return ADVICE
-
-    def notes_on_copies(self) -> list[str]:
-        if not (names := self.copier.costly_fields()):
-            return []
-        return [
-            f"Each copy has to look through {', '.join(names)}. If that never changes, "
-            f"fvac.Environment(env, constants={names}) runs faster."
-        ]
-
-    def identity(self) -> tuple[Any, ...]:
-        layers = [(type(layer).step, type(layer).reset) for layer in self.copier.layers]
-        arguments = self.core.spec.kwargs if self.core.spec else None
-        return *super().identity(), self.name, str(self.observation_space.shape), layers, arguments
+    def identity(self) -> tuple[object, ...]:
+        code = [(type(layer).step, type(layer).reset) for layer in self.loan.layers.all]
+        spec = self.loan.core.spec
+        arguments = spec.kwargs if spec else None
+        return *super().identity(), self.name, str(self.observation_space.shape), code, arguments
 
     def tabulate(self, most_states: int | None = None) -> Tabulation:
         return self._tabulation
 
     @cached_property
     def _tabulation(self) -> Tabulation:
-        return tabulate(self.inner, self.time_limit) or super().tabulate()
+        return tabulate(self.loan.layers.all[0], self.time_limit) or super().tabulate()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         self.release()
         options = {**self._options, "objective": self.objective, "event": self.event}
-        return _remake, (self.env, options, self.generators, self.reseeds)
-
-
-def _remake(
-    env: gymnasium.Env[Any, Any], options: dict[str, Any], generators: Any, reseeds: bool
-) -> Environment:
-    made = Environment(env, **options)
-    own = made.other_generators() if generators else []  # pickling may have built them anew
-    made.generators, made.reseeds = [*own, *generators[len(own) :]], reseeds
-    return made
+        return _remake, (self.env, options, self.generators)
 
 
 def make(name: str, parameters: dict[str, Any]) -> Environment | None:
     """The environment with this id, or None if Gymnasium knows none like it."""
-    module = "".join(home for start, home in _HOMES.items() if name.startswith(start))
+    module = next((home for start, home in _HOMES.items() if name.startswith(start)), "")
     try:
         return Environment(gymnasium.make(module + name, **parameters))
     except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
@@ -167,48 +108,45 @@ def make(name: str, parameters: dict[str, Any]) -> Environment | None:
         raise FvacError(f"Gymnasium cannot make {name}: {error}") from error
 
 
-def _peel(env: Any) -> tuple[Any, Any]:
-    """The environment inside the wrappers that `gymnasium.make` adds, and their time limit."""
-    limit = math.inf
-    while type(env) in (TimeLimit, OrderEnforcing, PassiveEnvChecker):
-        if type(env) is TimeLimit:
-            limit = min(limit, env._max_episode_steps)
-        env = env.env
-    return env, limit
+def _remake(env: Env, options: dict[str, Any], generators: OtherGenerators) -> Environment:
+    made = Environment(env, **options)
+    known = list(generators.known)
+    if known:  # pickling may have built the environment's own anew
+        own = made.backend(np.random.default_rng(0), learning=False).other_generators()
+        known[: len(own)] = own
+    made.generators = generators._replace(known=known)
+    return made
 
 
-def _layers(env: Any) -> list[Any]:
-    return [env, *_layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
+def _require_environment(env: object) -> None:
+    if not isinstance(env, gymnasium.Env):
+        raise FvacError(f"fvac needs one gymnasium.Env, not a {type(env).__name__}.")
+    for name in ("action_space", "observation_space"):
+        if not hasattr(env, name):
+            raise FvacError(f"{type(env).__name__} has no {name}.")
 
 
-def _clocks(layers: list[Any]) -> tuple[list[tuple[Any, str]], list[float]]:
-    """The fields that count steps toward a time limit, and those limits."""
-    clocks = []
-    limits: list[float] = []
-    for layer in layers:
-        if isinstance(layer, TimeLimit):
-            clocks.append((layer, "_elapsed_steps"))
-            limits.append(layer._max_episode_steps)
-        elif any(base.__name__ == "MiniGridEnv" for base in type(layer).__mro__):
-            clocks.append((layer, "step_count"))
-            limits.append(layer.max_steps or math.inf)
-    return clocks, limits
+def _default_objective(core: Env, time_limit: int | None) -> str | None:
+    return getattr(core, "fvac_objective", None) if time_limit is None else "episodic"
 
 
-def _hooks(layers: list[Any], get_state: Any, set_state: Any) -> list[Hook]:
+def _hooks(layers: list[Env], get_state: GetState | None, set_state: SetState | None) -> list[Hook]:
+    """Those of the layers' classes. The two functions, if given, are the innermost layer's."""
     hooks = []
     for layer in layers:
-        pair = [getattr(type(layer), f"fvac_{verb}_state", None) for verb in ("get", "set")]
         if layer is layers[-1] and (get_state or set_state):
-            pair = [get_state, set_state]
-        if any(pair) and not all(map(callable, pair)):
+            getter, setter = get_state, set_state
+        else:
+            getter = getattr(type(layer), "fvac_get_state", None)
+            setter = getattr(type(layer), "fvac_set_state", None)
+        if callable(getter) and callable(setter):
+            hooks.append(Hook(layer, getter, setter))
+        elif getter or setter:
             raise FvacError("A hook needs two functions: one to get the state, and one to set it.")
-        if any(pair):
-            hooks.append(Hook(layer, *pair))  # type: ignore[arg-type]
     return hooks
 
 
-def _constants(layers: list[Any], given: Collection[str]) -> list[str]:
+def _constants(layers: list[Env], given: Collection[str]) -> list[str]:
     names = [given] if isinstance(given, str) else list(given)
     for name in names:
         if not any(name in vars(layer) for layer in layers):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fvac.learning.neural.experience import Experience
+from fvac.learning.neural.replay import ReplayBuffer
 from fvac.learning.neural.returns import Returns
 from fvac.learning.neural.updates import Lessons, Paths
 
@@ -12,15 +12,15 @@ _CORRECTION = 8  # the weight of a choice that mends a failure of the actor's fi
 _RARE = 0.1  # of transitions; commoner rewards are left to the critic
 
 
-def _rounds(experience: Experience) -> int:
+def _rounds(replay: ReplayBuffer) -> int:
     """Fewer for large observations, on which each costs several times as much."""
-    return 16 if experience.rows["after"].shape[1] <= 32 else 8
+    return 16 if replay.rows["after"].shape[1] <= 32 else 8
 
 
-def draw_paths(experience: Experience, returns: Returns, rng: np.random.Generator) -> Paths:
-    numbers = experience.paths(_rounds(experience) * _PATHS, _LENGTH, rng)
+def draw_paths(replay: ReplayBuffer, returns: Returns, rng: np.random.Generator) -> Paths:
+    numbers = replay.paths(_rounds(replay) * _PATHS, _LENGTH, rng)
     numbers = numbers.reshape(_LENGTH, -1, _PATHS).swapaxes(0, 1)
-    rows = experience[numbers]
+    rows = replay[numbers]
     return Paths(
         before=rows["before"],
         allowed_before=rows["allowed_before"],
@@ -36,19 +36,19 @@ def draw_paths(experience: Experience, returns: Returns, rng: np.random.Generato
 class Teacher:
     """Keeps the ancestry of each rare reward that a search has found, for the actor to imitate."""
 
-    def __init__(self, experience: Experience) -> None:
-        self.experience = experience
+    def __init__(self, replay: ReplayBuffer) -> None:
+        self.replay = replay
         self.numbers = np.zeros(0, int)  # of transitions, the latest found last
         self.prizes = np.zeros(0)  # what each led to, in the simulator's own units
 
     def collect(self, searched: np.ndarray, returns: Returns) -> None:
-        kept = self.numbers >= self.experience.oldest
+        kept = self.numbers >= self.replay.oldest
         numbers, prizes = [self.numbers[kept]], [self.prizes[kept]]
-        news = returns.rewards(self.experience[searched])
-        if np.count_nonzero(news > 0) <= _RARE * len(news):
-            for number, prize in zip(searched[news > 0], news[news > 0], strict=True):
-                path = np.array(self.experience.ancestry(number), int)
-                repeats = np.where(self.experience[path]["is_retry"], _CORRECTION, 1)
+        centred = returns.rewards(self.replay[searched])
+        if np.count_nonzero(centred > 0) <= _RARE * len(centred):
+            for number, prize in zip(searched[centred > 0], centred[centred > 0], strict=True):
+                path = np.array(self.replay.ancestry(number), int)
+                repeats = np.where(self.replay[path]["is_retry"], _CORRECTION, 1)
                 numbers.append(np.repeat(path, repeats))
                 prizes.append(np.full(len(numbers[-1]), prize * returns.scale))
         self.numbers, self.prizes = np.concatenate(numbers), np.concatenate(prizes)
@@ -56,9 +56,9 @@ class Teacher:
     def draw(self, rng: np.random.Generator) -> Lessons:
         """Recent lessons are the likelier, since a better actor guided their searches."""
         count = len(self.numbers)
-        shape = _rounds(self.experience), _LENGTH, _LESSONS if count else 0
+        shape = _rounds(self.replay), _LENGTH, _LESSONS if count else 0
         ages = count * rng.random(shape) ** _RECENCY
         chosen = count - 1 - ages.astype(int)
-        rows = self.experience[self.numbers[chosen]]
+        rows = self.replay[self.numbers[chosen]]
         weights = self.prizes[chosen] / self.prizes.max(initial=0)
         return Lessons(rows["before"], rows["action"], weights.astype(np.float32))

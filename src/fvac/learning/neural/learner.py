@@ -7,14 +7,15 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
 from fvac.errors import FvacError
-from fvac.learning.contract import Task, read_settings
+from fvac.learning.task import Learner, Task, read_settings
 from fvac.learning.neural import updates
 from fvac.learning.neural.batches import Teacher, draw_paths
-from fvac.learning.neural.particles import Particles
+from fvac.learning.neural.recording import RecordingPopulation
 from fvac.learning.neural.plane import survey
 from fvac.learning.neural.returns import Returns
 from fvac.learning.neural.swarm import Swarm
 from fvac.learning.neural.trials import Trials
+from fvac.runs.loop import Row
 from fvac.policies.encoding import Encoding
 from fvac.policies.network import Network, NetworkPolicy, initial_weights, perceptron
 
@@ -36,23 +37,25 @@ class Settings:
             raise FvacError(f"restarts must be True or False, not {self.restarts!r}.")
 
 
-class NeuralLearner:
-    def __init__(self, task: Task, **settings: Any) -> None:
+class NeuralLearner(Learner):
+    def __init__(self, task: Task, **settings: object) -> None:
         self.task, self.settings = task, read_settings(Settings, settings)
         if task.engine.cells.partition is None:
             task.engine.cells.limit = _SAMPLE
-        self.particles = Particles(task)
-        self.swarm = Swarm(self.particles, self.settings.restarts)
-        self.trials = Trials(task, self.particles)
-        self.teacher = Teacher(self.particles.experience)
+        self.population = RecordingPopulation(task)
+        self.swarm = Swarm(self.population, self.settings.restarts)
+        self.trials = Trials(task, self.population)
+        self.teacher = Teacher(self.population.replay)
         self.returns = Returns(discount=0.0, horizon=100)
         self.seed = int(task.engine.rng.integers(2**31))
-        self.encoding = Encoding.fit(self.particles.example, self.particles.start[0][None])
+        self.encoding = Encoding.fit(self.population.example, self.population.start[0][None])
         self.scaled_at = 0  # the transitions so far when the encoding was last rescaled
         self.state: updates.Learning | None = None  # until a reward tells actions apart
         self.improvements = self.tried = 0  # so far, and at the last trial
 
-    def iterate(self) -> dict[str, Any] | None:
+    def iterate(self) -> Row | None:
+        if self.task.objective != self.trials.objective:  # their scores no longer compare
+            self.trials = Trials(self.task, self.population)
         engine, trials = self.task.engine, self.trials
         budget = self._budget()
         if engine.steps >= budget:
@@ -70,15 +73,16 @@ class NeuralLearner:
             until = min(until, last_call if engine.steps < last_call else budget)
             self.swarm.run(until, self.state and self._actor(averaged=False), longest)
             self._improve()
-        archive = self.swarm.archive
+        restarts = self.swarm.restarts
         return {
             "score": trials.champion.score if trials.champion else np.nan,
-            "cells": len(archive.cells) if archive else 0,
-            "absorbed": archive.absorbing if archive else 0,
+            "cells": len(restarts.cells) if restarts else 0,
+            "absorbed": restarts.absorbing if restarts else 0,
         }
 
     def policy(self) -> NetworkPolicy:
-        return self.trials.champion.policy if self.trials.champion else self._actor(averaged=True)
+        champion = self.trials.champion
+        return self.task.fitted(champion.policy if champion else self._actor(averaged=True))
 
     def notes(self) -> list[str]:
         if self.state is None:
@@ -86,32 +90,31 @@ class NeuralLearner:
         notes = []
         if self.trials.champion is None:
             notes.append("The steps ran out before the policy could be tried on whole episodes.")
-        news = np.abs(self.returns.rewards(self.particles.experience.rows))
-        if news.any() and news.max() > _WIDEST_SPAN * np.median(news[news > 0]):
+        centred = np.abs(self.returns.rewards(self.population.replay.rows))
+        if centred.any() and centred.max() > _WIDEST_SPAN * np.median(centred[centred > 0]):
             notes.append(
                 "The largest reward or cost is over a million times the usual one, which a network "
                 "cannot then resolve. A table can: give cell= and network=False."
             )
         return notes
 
-    def details(self) -> dict[str, Any]:
-        rows = self.particles.experience.rows
+    def details(self) -> dict[str, object]:
+        rows = self.population.replay.rows
         if len(rows) == 0 or rows["after"].shape[1] != 2:
             return {}
         return {"plane": survey(rows["after"], self.policy(), self.returns)}
 
     def _budget(self) -> int:
         """Without one, stop once doubling the steps has brought no clear gain."""
-        if self.task.steps is not None:
-            return self.task.steps
         wanted = 2 * self.trials.improved_at or _MOST_WITHOUT_BUDGET
-        return int(np.clip(wanted, _LEAST_WITHOUT_BUDGET, _MOST_WITHOUT_BUDGET))
+        default = min(max(wanted, _LEAST_WITHOUT_BUDGET), _MOST_WITHOUT_BUDGET)
+        return self.task.engine.steps + int(self.task.steps_left(default))
 
     def _improve(self) -> None:
-        experience, rng = self.particles.experience, self.task.engine.rng
-        if experience.count == 0:
+        replay, rng = self.population.replay, self.task.engine.rng
+        if replay.count == 0:
             return
-        rows = experience.rows
+        rows = replay.rows
         outcomes = repack_fields(rows[["reward", "duration", "terminated", "depth"]])
         self.returns = Returns.fit(self.task, outcomes)
         searched, self.swarm.searched = self.swarm.searched, []
@@ -119,12 +122,12 @@ class NeuralLearner:
         if self.state is None:
             if not self.returns.rewards(outcomes).any():
                 return
-            self.encoding = Encoding.fit(self.particles.example, rows["after"])
+            self.encoding = Encoding.fit(self.population.example, rows["after"])
             self.state = updates.begin(self._initial_weights())
-        elif experience.count > 1.2 * self.scaled_at:
+        elif replay.count > 1.2 * self.scaled_at:
             self.encoding = self.encoding.rescaled(rows["after"][:: 1 + len(rows) // 20_000])
-            self.scaled_at = experience.count
-        data = draw_paths(experience, self.returns, rng), self.teacher.draw(rng)
+            self.scaled_at = replay.count
+        data = draw_paths(replay, self.returns, rng), self.teacher.draw(rng)
         network, bounds = self.settings.network, self.returns.bounds(outcomes)
         self.state = updates.improve(network, self.state, self.encoding, bounds, data)
         self.improvements += 1

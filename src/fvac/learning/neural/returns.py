@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fvac.learning.contract import Task
+from fvac.learning.task import Task
 
 _SHORTEST_HORIZON, _LONGEST_HORIZON = 100, 1000
 
@@ -13,7 +13,7 @@ _SHORTEST_HORIZON, _LONGEST_HORIZON = 100, 1000
 class Returns:
     """The network's value is `(value - baseline) / scale`.
 
-    The baseline is the value of getting the usual reward for ever. Taking it off leaves only news:
+    The baseline is the value of getting the usual reward for ever. Taking it off centres them:
     a cost for each step turns into a prize for ending, and a pay for each step into a penalty.
     """
 
@@ -26,25 +26,25 @@ class Returns:
     def fit(cls, task: Task, rows: np.ndarray) -> "Returns":
         """Unless the task sets the discount, look ahead half as far as the best reward lies."""
         returns = cls._with_horizon(task, rows, _SHORTEST_HORIZON)
-        news = returns.rewards(rows)
-        if news.max() <= 0:
+        centred = returns.rewards(rows)
+        if centred.max() <= 0:
             return returns
-        horizon = rows["depth"][news >= news.max() / 2].min() / 2
+        horizon = rows["depth"][centred >= centred.max() / 2].min() / 2
         return cls._with_horizon(task, rows, np.clip(horizon, _SHORTEST_HORIZON, _LONGEST_HORIZON))
 
     @classmethod
     def _with_horizon(cls, task: Task, rows: np.ndarray, horizon: float) -> "Returns":
         discount = (1 - 1 / horizon) ** (1 / (rows["duration"].mean() or 1))
-        given = task.objective == "discounted" and task.discount < 1
-        returns = cls(task.discount if given else discount, horizon)
+        given = task.objective.discount
+        returns = cls(given if given < 1 else discount, horizon)
         losses = 1 - returns.discounts(rows)
         usual = ~rows["terminated"] & (losses > 0)
         if usual.any():
             baseline = np.median(rows["reward"][usual] / losses[usual])
             returns = replace(returns, baseline=float(baseline))
-        news = np.abs(returns.rewards(rows))
-        steady = news[usual].sum() / losses.sum() if usual.any() else 0.0
-        return replace(returns, scale=float(max(news.max(), steady)) or 1.0)
+        centred = np.abs(returns.rewards(rows))
+        steady = centred[usual].sum() / losses.sum() if usual.any() else 0.0
+        return replace(returns, scale=float(max(centred.max(), steady)) or 1.0)
 
     def discounts(self, rows: np.ndarray) -> np.ndarray:
         rate = np.log(max(self.discount, 1e-300))
@@ -52,8 +52,8 @@ class Returns:
 
     def rewards(self, rows: np.ndarray) -> np.ndarray:
         usual = self.baseline * (1 - self.discounts(rows))
-        news = rows["reward"] - usual
-        return np.where(np.abs(news) > 1e-9 * np.abs(usual), news, 0.0) / self.scale
+        centred = rows["reward"] - usual
+        return np.where(np.abs(centred) > 1e-9 * np.abs(usual), centred, 0.0) / self.scale
 
     def bounds(self, rows: np.ndarray) -> np.ndarray:
         """The lowest and highest value that these transitions could add up to."""

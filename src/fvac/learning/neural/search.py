@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fvac.learning.neural.particles import Particles
+from fvac.learning.neural.recording import RecordingPopulation
+from fvac.particles.archive import Archive
 
 _CAPACITY = 512
 _STAY = 0.5  # the chance that an absorbed particle tries another action where it is
@@ -16,11 +17,11 @@ class Search:
     and its ancestry is a path with no circle in it.
     """
 
-    def __init__(self, particles: Particles, slot: int) -> None:
-        self.particles, self.slot = particles, slot
-        self.slots = particles.new_slots(_CAPACITY)
-        self.places: dict[bytes, int] = {}  # of each observation, in `slots` and `untried`
-        self.untried = np.zeros((_CAPACITY, particles.engine.actions), bool)
+    def __init__(self, population: RecordingPopulation, slot: int) -> None:
+        self.population, self.slot = population, slot
+        self.archive = Archive(population, _CAPACITY)
+        self.places: dict[bytes, int] = {}  # of each observation, in `archive` and `untried`
+        self.untried = np.zeros((_CAPACITY, population.engine.actions), bool)
         self.tries = np.zeros(_CAPACITY)  # infinite once no action is left
         self.place = 0
 
@@ -38,25 +39,26 @@ class Search:
 
     def go_on(self, cut_off: bool) -> bool:
         """Store the particle's new state, or restart it. False if the search is over."""
-        particles = self.particles
-        key = particles.vectors[self.slot].tobytes()
+        population = self.population
+        key = population.vectors[self.slot].tobytes()
         place = self.places.get(key)
         if place is None and not cut_off:
             return self._store(key)
-        if place is not None and particles.depths[self.slot] < particles.depths[self.slots[place]]:
-            particles.copy(self.slot, self.slots[place])
-        rng = particles.engine.rng
+        depths = population.depths
+        if place is not None and depths[self.slot] < depths[self.archive.slots[place]]:
+            self.archive.store([self.slot], [place])
+        rng = population.engine.rng
         if place is None or self.tries[place] == np.inf or rng.random() > _STAY:
             place = int((self.tries[: len(self.places)] + rng.random(len(self.places))).argmin())
         self.place = place
-        particles.copy(self.slots[place], self.slot)
+        self.archive.restore([place], [self.slot])
         return bool(self.tries[place] < np.inf)
 
     def _store(self, key: bytes) -> bool:
         if len(self.places) == _CAPACITY:
             return False
         self.place = self.places[key] = len(self.places)
-        self.particles.copy(self.slot, self.slots[self.place])
-        self.untried[self.place] = self.particles.allowed([self.slot])[0]
+        self.archive.store([self.slot], [self.place])
+        self.untried[self.place] = self.population.engine.allowed([self.slot])[0]
         self.tries[self.place] = 0
         return True

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fvac.learning.contract import Task
-from fvac.learning.neural.particles import Particles
+from fvac.learning.task import Task
+from fvac.learning.neural.recording import RecordingPopulation
+from fvac.particles.rollout import rollout
 from fvac.policies.network import NetworkPolicy
 
 _SHARE = 0.2  # of all steps
@@ -32,9 +33,10 @@ class Showing:
 class Trials:
     """Their steps count, and their transitions are learnt from like any others."""
 
-    def __init__(self, task: Task, particles: Particles) -> None:
-        self.task, self.particles = task, particles
-        self.slots = particles.new_slots(_BATCH)
+    def __init__(self, task: Task, population: RecordingPopulation) -> None:
+        self.task, self.population = task, population
+        self.objective = task.objective
+        self.slots = population.allocate(_BATCH)
         self.champion: Showing | None = None
         self.improved_at = 0  # the step count when a champion last won clearly
         self.steps = 0
@@ -103,7 +105,7 @@ class Trials:
         if len(rewards) < 2:
             return None
         self.length = (self.task.engine.steps - self.began) / len(rewards)
-        if self.task.objective != "average" or not times.any():
+        if not self.task.objective.is_average or not times.any():
             return Showing(policy, rewards)
         rate = rewards.sum() / times.sum()  # these scores have its mean and standard error
         return Showing(policy, rate + (rewards - rate * times) / times.mean())
@@ -112,17 +114,18 @@ class Trials:
         self, policy: NetworkPolicy, slots: np.ndarray, until: int, longest: int
     ) -> np.ndarray:
         """The returns and the durations of one episode in each slot, if they finish."""
-        particles, task = self.particles, self.task
-        discount = task.discount if task.objective == "discounted" else 1.0
+        population, task = self.population, self.task
+
+        def act(moving: np.ndarray) -> np.ndarray:
+            scores = policy.scores(population.vectors[moving])
+            return np.where(task.engine.allowed(moving), scores, -np.inf).argmax(axis=1)
+
         rewards, times = totals = np.zeros((2, len(slots)))
-        live = np.arange(len(slots))
-        particles.reset(slots)
-        while 0 < len(live) <= until - task.engine.steps:
-            scores = policy.scores(particles.vectors[slots[live]])
-            actions = np.where(particles.allowed(slots[live]), scores, -np.inf).argmax(axis=1)
-            records = particles.advance(slots[live], actions)
-            rewards[live] += discount ** times[live] * records["reward"]
-            times[live] += records["duration"]
-            ended = records["terminated"] | records["truncated"]
-            live = live[~ended & (particles.depths[slots[live]] < longest)]
-        return np.delete(totals, live, axis=1)
+        population.reset(slots)
+        alive, ticks = slots, rollout(population, slots, act, horizon=longest)
+        while 0 < len(alive) <= until - task.engine.steps:
+            moved, records, alive = next(ticks)
+            episodes = moved - slots[0]
+            rewards[episodes] += task.objective.discount ** times[episodes] * records["reward"]
+            times[episodes] += records["duration"]
+        return np.delete(totals, alive - slots[0], axis=1)

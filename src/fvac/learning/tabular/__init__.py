@@ -1,1 +1,1 @@
-"""The default learner: a Fleming-Viot actor-critic that spends its steps where they matter."""
+"""The default learner for discrete observations: a Fleming-Viot actor-critic on a table."""

@@ -1,112 +1,111 @@
-"""The critic: the TD fixed point of all the transitions so far, and the TD errors around it."""
+"""The critic: policy evaluation in the empirical model of all the transitions so far.
 
-import math
+All three objectives become one, the ratio of reward to *time* in a process that restarts. Time is
+a step's duration under the average objective. Under the others it is the probability that the step
+ends the episode, or the share of the future that it discounts, so the ratio is the mean return.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
-from fvac.jit import hot, inline, kernel
-from fvac.learning.tabular.model import Empirical, span
-from fvac.markov.leaky import LeakyChain
+from fvac.empirical.counts import END
+from fvac.empirical.evaluation import follow, td_error, td_errors
+from fvac.empirical.model import EmpiricalModel, empirical_model, span
+from fvac.jit import hot
+from fvac.learning.task import Task
+from fvac.markov.objective import Objective
+from fvac.markov.restarting import ChainEvaluation, evaluate_chain
+
+_SHORTEST_HORIZON = 1e3
+_LONGEST_AVERAGE_HORIZON = 1e10  # beyond that, rounding hides the choices in a lesser class
+_TIME_LIMITS = 3.0
 
 
-class Critique(NamedTuple):
-    """A policy as the empirical model sees it."""
+class Advantages(NamedTuple):
+    """A policy's TD errors, by cell and action."""
 
-    gain: float  # its reward for each unit of the model's time: the objective's value
-    scale: float  # the same for the rewards' sizes, against which errors are measured
-    values: np.ndarray  # by cell: how much better it is to be there than to restart
-    occupancy: np.ndarray  # by cell: the steps from there for each unit of time
-
-
-class Errors(NamedTuple):
-    """The TD errors of each cell and action."""
-
-    advantages: np.ndarray  # their mean
-    noise: np.ndarray  # their standard deviation
-    doubt: np.ndarray  # the same, with an allowance for outcomes that have not been seen
+    mean: np.ndarray
+    deviation: np.ndarray  # the standard deviation
+    cautious_deviation: np.ndarray  # the same, with an allowance for outcomes not yet seen
+    scale: float  # the gain if every reward counted by its size, to measure errors against
 
 
-def criticise(model: Empirical, actions: np.ndarray) -> Critique:
-    bounds, targets, chances, means = _follow(model, actions)
-    lapses, rewards, _, times = means
-    chain = LeakyChain(bounds, targets, chances, lapses)
-    occupancy = chain.occupancy(model.start)
-    _, reward, size, time = (means * occupancy).sum(axis=1).tolist()
-    time = time or 1.0  # nothing that is known to take time can be reached
-    gain = reward / time
-    return Critique(gain, size / time, chain.values(rewards - gain * times), occupancy / time)
+def horizon(task: Task) -> float:
+    """The mean steps before the model restarts by itself, which gives every policy a value.
+
+    It grows with the data, so its bias washes out. Under a time limit it stays at a few times that,
+    which favours the policies that end in time.
+    """
+    steps = float(task.engine.steps)
+    if task.objective.is_average:
+        return min(max(steps**2, _SHORTEST_HORIZON), _LONGEST_AVERAGE_HORIZON)
+    time_limit = task.engine.problem.time_limit
+    return _TIME_LIMITS * time_limit if time_limit else max(steps**3, _SHORTEST_HORIZON)
 
 
-@kernel
-def _follow(model: Empirical, actions: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The chain that these actions make, as sparse rows, and four means for each cell."""
-    cells, size = len(actions), 0
-    bounds, targets = np.zeros(cells + 1, np.int64), np.empty(len(model.branches), np.int64)
-    chances, means = np.empty(len(targets)), np.zeros((4, cells))
-    for cell in range(cells):
-        first, stop = span(model, cell, actions[cell])
-        means[0, cell] = first == stop
-        for index in range(first, stop):
-            branch = model.branches[index]
-            if branch.lapse < 1:
-                targets[size], chances[size] = branch.target, branch.chance * (1 - branch.lapse)
-                size += 1
-            means[0, cell] += branch.chance * branch.lapse
-            means[1, cell] += branch.chance * branch.reward
-            means[2, cell] += branch.chance * max(abs(branch.reward), branch.reward_noise)
-            means[3, cell] += branch.chance * branch.time
-        bounds[cell + 1] = size
-    return bounds, targets[:size], chances[:size], means
+def restarting_model(
+    entries: np.ndarray, starts: np.ndarray, actions: int, objective: Objective, horizon: float
+) -> EmpiricalModel:
+    """The model of plain frequencies, in which each step also restarts once in `horizon`."""
+    model = empirical_model(entries, starts / (starts.sum() or 1), actions)
+    tried = model.visits.any(axis=1)
+    _set_restarts(model, tried, 1 / horizon, objective.is_average, objective.is_discounted)
+    return model
 
 
-@inline
-def td_error(model: Empirical, index: int, cell: int, gain: float, values: np.ndarray) -> float:
-    branch = model.branches[index]
-    after = values[branch.target] if branch.lapse < 1 else 0.0
-    return branch.reward - gain * branch.time - branch.lapse * after + (after - values[cell])
+def evaluate_policy(model: EmpiricalModel, actions: np.ndarray) -> ChainEvaluation:
+    """A cell's bias is how much better it is to be there than to restart."""
+    return evaluate_chain(follow(model, actions))
 
 
-def td_errors(model: Empirical, actions: np.ndarray, critique: Critique) -> Errors:
-    errors = Errors(*np.zeros((3, *model.visits.shape)))
-    _measure(model, actions, critique.gain, critique.values, errors)
-    return errors
+def advantages(
+    model: EmpiricalModel, actions: np.ndarray, evaluation: ChainEvaluation
+) -> Advantages:
+    """After n visits, one outcome in n may be unseen, and be as large as the cell's usual step."""
+    errors = td_errors(model, evaluation.gain, evaluation.bias)
+    largest, reward_sizes = np.zeros((2, len(actions)))
+    _measure_steps(model, actions, evaluation.gain, evaluation.bias, largest, reward_sizes)
+    unseen = largest[:, None] / np.sqrt(np.maximum(model.visits, 1))
+    scale = float((evaluation.occupancy * reward_sizes).sum())
+    return Advantages(errors.mean, errors.deviation, np.hypot(errors.deviation, unseen), scale)
 
 
 @hot
-def _measure(
-    model: Empirical, actions: np.ndarray, gain: float, values: np.ndarray, errors: Errors
+def _set_restarts(
+    model: EmpiricalModel, tried: np.ndarray, least: float, is_average: bool, is_discounted: bool
 ) -> None:
-    """After n visits, one outcome in n may be unseen, and be as large as the cell's usual step."""
+    """A step into a cell where nothing has been tried counts as an end."""
+    for branch in model.branches:
+        ends = branch.target == END or not tried[branch.target]
+        if ends:
+            branch.restart = 1.0
+        elif is_discounted:
+            branch.restart = least + (1 - least) * branch.time
+        else:
+            branch.restart = least
+        if not is_average:
+            branch.time = branch.restart
+            if ends or not is_discounted:
+                branch.time_deviation = 0.0
+
+
+@hot
+def _measure_steps(
+    model: EmpiricalModel,
+    actions: np.ndarray,
+    gain: float,
+    bias: np.ndarray,
+    largest: np.ndarray,
+    reward_sizes: np.ndarray,
+) -> None:
+    """For each cell's action: the mean size of a reward, and the largest term of a TD error."""
     for cell in range(len(actions)):
-        usual = _largest_term(model, cell, actions[cell], gain, values)
-        for action in range(model.visits.shape[1]):
-            first, stop = span(model, cell, action)
-            mean = noise = 0.0
-            for index in range(first, stop):
-                mean += model.branches[index].chance * td_error(model, index, cell, gain, values)
-            for index in range(first, stop):
-                branch = model.branches[index]
-                error = td_error(model, index, cell, gain, values) - mean
-                if branch.reward_noise or branch.time_noise:
-                    error = math.hypot(
-                        math.hypot(error, branch.reward_noise), gain * branch.time_noise
-                    )
-                noise = math.hypot(noise, math.sqrt(branch.chance) * error)
-            unseen = usual / math.sqrt(max(model.visits[cell, action], 1.0))
-            errors.advantages[cell, action], errors.noise[cell, action] = mean, noise
-            errors.doubt[cell, action] = math.hypot(noise, unseen)
-
-
-@inline
-def _largest_term(
-    model: Empirical, cell: int, action: int, gain: float, values: np.ndarray
-) -> float:
-    """The largest TD error of a pair, or the largest of the two sides that cancel in one."""
-    first, stop = span(model, cell, action)
-    largest = 0.0
-    for index in range(first, stop):
-        branch, error = model.branches[index], td_error(model, index, cell, gain, values)
-        paid = abs(branch.reward) + branch.reward_noise + abs(gain) * branch.time
-        largest = max(largest, abs(error), paid)
-    return largest
+        first, stop = span(model, cell, actions[cell])
+        for index in range(first, stop):
+            branch = model.branches[index]
+            error = abs(td_error(model, index, cell, gain, bias))
+            earned = abs(branch.reward) + branch.reward_deviation + abs(gain) * branch.time
+            largest[cell] = max(largest[cell], error, earned)
+            size = max(abs(branch.reward), branch.reward_deviation)
+            reward_sizes[cell] += branch.probability * size

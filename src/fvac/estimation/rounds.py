@@ -1,0 +1,110 @@
+"""From the rounds of a run to a ratio and its standard error."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+_BURN_IN = 0.1  # the share of the steps that is left out, at least
+
+# A chain's weighted sums, with those of its particles. The third is of the numerators' sizes.
+TOTAL = np.dtype(
+    [(name, float) for name in ("numerator", "denominator", "absolute_sum", "control_variate")]
+)
+
+
+@dataclass(frozen=True)
+class Round:
+    began: int  # the steps before it
+    steps: int
+    totals: np.ndarray  # of TOTAL, one for each independent chain
+    pilot: bool = False  # whether it only served to find the way
+    lost_weight: float = 0.0  # of the particles that were cut off,
+    lost_value: float = 0.0  # and what the importance function says that they would have added
+    times: np.ndarray | None = None  # the weighted time at each node
+
+
+@dataclass(frozen=True)
+class RatioEstimate:
+    """The numerators of all chains and rounds, over their denominators."""
+
+    rounds: list[Round]
+    totals: np.ndarray  # a row for each round, a column for each chain
+    value: float
+    scale: float  # the like ratio of absolute values: 0 if nothing was met
+    pieces: np.ndarray  # each one's part in the error
+    within: float  # the standard error that the chains' differences suggest
+    between: float  # and that which the rounds' do
+
+    @property
+    def residuals(self) -> np.ndarray:
+        """Each chain's part in the error, in standard errors."""
+        return self.pieces.sum(axis=0) / (self.within or 1)
+
+    @property
+    def rounding(self) -> float:
+        """What long sums may lose. If their terms are equal, they lose the same."""
+        return 1e-9 * min(self.scale, abs(1 - self.value)) + 1e-14 * self.scale
+
+    @property
+    def drifting(self) -> bool:
+        return self.between > 2 * self.within + self.rounding
+
+    @property
+    def error(self) -> float:
+        return self.between if self.drifting else self.within
+
+    @property
+    def freedom(self) -> float:
+        """The error's degrees of freedom, fewer if the tails are heavy (Satterthwaite's rule)."""
+        if self.drifting:
+            return len(self.rounds) - 1
+        count, squares = len(self.residuals), self.residuals**2
+        excess = (squares @ squares) / (squares.sum() ** 2 or 1) - 1 / count
+        return 2 / max(excess, 2 / (count - 1))
+
+    def bounds(self, stretch: float = 1.0) -> tuple[float, float]:
+        """95%. A sum of terms of one sign is skewed, so its interval is made on a log scale."""
+        reach = float(stdtrit(self.freedom, 0.975)) * stretch * self.error + self.rounding
+        one_sign = abs(self.totals["numerator"].sum()) >= self.totals["absolute_sum"].sum() * (1 - 1e-9)
+        if not (one_sign and self.value):
+            return self.value - reach, self.value + reach
+        factor = math.exp(min(reach / abs(self.value), 100))
+        low, high = sorted((self.value / factor, self.value * factor))
+        return low, high
+
+
+def measured(rounds: list[Round]) -> RatioEstimate:
+    """Pool the rounds after the pilot and a burn-in; only their later half if they drift."""
+    end = rounds[-1].began + rounds[-1].steps
+    counted = [one for one in rounds if not one.pilot]
+    counted = counted or [one for one in rounds if one.began + one.steps > end / 2]
+    counted = [one for one in counted if one.began >= _BURN_IN * end] or counted
+    ratio = pool(counted)
+    later = [one for one in counted if 2 * one.began >= counted[0].began + end - one.steps]
+    return pool(later) if ratio.drifting and len(later) > 1 else ratio
+
+
+def pool(rounds: list[Round]) -> RatioEstimate:
+    """With the control variate, unless a poor importance function makes it flip the sign or double the error."""
+    plain, corrected = _pool(rounds, corrected=False), _pool(rounds, corrected=True)
+    flipped = corrected.value * plain.value <= 0 and abs(plain.value) >= plain.scale / 2
+    return plain if flipped or corrected.error > 2 * max(plain.within, plain.between) else corrected
+
+
+def _pool(rounds: list[Round], *, corrected: bool) -> RatioEstimate:
+    table = np.array([one.totals for one in rounds], rounds[0].totals.dtype)
+    below = table["denominator"].sum() or math.nan
+    above = table["numerator"] + table["control_variate"] if corrected else table["numerator"]
+    value, scale = float(above.sum() / below), float(table["absolute_sum"].sum() / below)
+    pieces = (above - value * table["denominator"]) / below
+    # Whole chains allow for their memory. Their pieces are more, so seldom agree by chance.
+    within = max(spread(pieces.sum(axis=0)), spread(pieces.ravel()))
+    return RatioEstimate(rounds, table, value, scale, pieces, within, spread(pieces.sum(axis=1)))
+
+
+def spread(residuals: np.ndarray) -> float:
+    """The standard error of a sum of independent terms, from their deviations."""
+    count = len(residuals)
+    return math.hypot(*residuals.tolist()) * math.sqrt(count / (count - 1)) if count > 1 else 0.0
