@@ -17,8 +17,10 @@ from scipy.sparse import csr_matrix
 
 import fvac
 from fvac.markov import evaluate, optimize
+from fvac.markov.objective import AVERAGE, Objective
 
-DISCOUNT, DENSE_LIMIT = 0.999, 1000
+DISCOUNT = 0.999
+DENSE_LIMIT = 1000  # the most states that pymdptoolbox is given
 PROBLEMS = {
     "maze-20x20": {},
     "routing": {},
@@ -41,8 +43,8 @@ def timed(solver):
 
 def solvers(model, objective):
     states, actions = model.rewards.shape
-    yield "fvac", lambda: optimize(model, objective, DISCOUNT).actions
-    if objective == "discounted":
+    yield "fvac", lambda: optimize(model, objective).actions
+    if objective.is_discounted:
         pairs = np.divmod(np.arange(states * actions), actions)
         table = model.rewards.ravel(), csr_matrix(model.transitions), DISCOUNT, *pairs
         program = quantecon.markov.DiscreteDP(*table)
@@ -52,7 +54,7 @@ def solvers(model, objective):
         dense = np.array([model.transitions[a::actions].toarray() for a in range(actions)])
 
         def toolbox():
-            if objective == "discounted":
+            if objective.is_discounted:
                 method = mdptoolbox.mdp.PolicyIteration(dense, model.rewards, DISCOUNT, max_iter=30)
             else:
                 method = mdptoolbox.mdp.RelativeValueIteration(dense, model.rewards, 1e-12)
@@ -68,15 +70,16 @@ def main():
     ratios.heading("Exact solving: the time to find the optimal policy", peers, "time")
     for name, parameters in PROBLEMS.items():
         model = fvac.problem(name.split()[0], **parameters).tabulate().model
-        for objective in ("discounted", "average"):
-            best, costs = optimize(model, objective, DISCOUNT).value, {}
+        for objective in (Objective("discounted", DISCOUNT), AVERAGE):
+            best = optimize(model, objective).value
+            costs = {}
             for solver, solve in solvers(model, objective):
                 actions, seconds = timed(solve)
                 policy = np.eye(model.rewards.shape[1])[actions]
-                short = best - evaluate(model, policy, objective, DISCOUNT).value
+                short = best - evaluate(model, policy, objective).value
                 optimal = short <= 1e-6 * abs(best)
                 costs[solver] = ratios.Cost(None, seconds) if optimal else ratios.FAILED
-            ratios.row(f"{name}, {objective}", costs["fvac"], map(costs.get, peers))
+            ratios.row(f"{name}, {objective.name}", costs["fvac"], map(costs.get, peers))
 
 
 if __name__ == "__main__":

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from fvac.markov import Model
+from fvac.markov.objective import AVERAGE, Objective
 
 RATE = Fraction(1, 2**1600)
-DISCOUNT = 0.75
+DISCOUNTED = Objective("discounted", 0.75)
 
 
 @dataclass
@@ -50,12 +51,12 @@ class Table:
 
     def system(self, policy, objective):
         moves, times = self.moves[..., :-1], (policy * self.durations).sum(axis=1)
-        if objective == "average":
+        if objective.is_average:
             moves = moves + self.moves[..., -1:] * self.start
         else:
             times = np.ones(len(times), object)
-        if objective == "discounted":
-            moves = moves * (Fraction(DISCOUNT) ** self.durations)[..., None]
+        if objective.is_discounted:
+            moves = moves * (Fraction(objective.discount) ** self.durations)[..., None]
         return np.diag(1 + RATE * times) - (policy[..., None] * moves).sum(axis=1)
 
     def returns(self, policy, objective):
@@ -63,10 +64,10 @@ class Table:
 
     def values(self, policy, objective):
         """From each state, the gain under the average objective, and otherwise the return."""
-        return self.returns(policy, objective) * (RATE if objective == "average" else 1)
+        return self.returns(policy, objective) * (RATE if objective.is_average else 1)
 
     def distribution(self, policy):
-        visits = solve(self.system(policy, "average").T, self.start)
+        visits = solve(self.system(policy, AVERAGE).T, self.start)
         return RATE * visits * (policy * self.durations).sum(axis=1)
 
 

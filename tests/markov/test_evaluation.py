@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from fvac.errors import FvacError
 from fvac.markov import evaluate, mean_time_to
 from fvac.markov.leaky import LeakyChain
+from fvac.markov.objective import EPISODIC, Objective
 
 from .builders import END, build, listed, uniform, walk
 
@@ -117,32 +118,37 @@ def test_the_mean_time_runs_across_episodes_and_is_infinite_if_the_target_may_be
 def test_the_remotest_chance_of_an_endless_loop_decides_the_return(reward, value):
     table = [[[(1e-200, state + 1, 0), (1, END, 1)]] for state in range(3)] + [[[(1, 3, reward)]]]
     model = listed(table)
-    assert evaluate(model, uniform(model), "episodic").value == value
+    assert evaluate(model, uniform(model), EPISODIC).value == value
 
 
 def test_steps_of_no_duration_earn_but_take_no_share_of_time():
     model = replace(listed([[[(1, 1, 6)]], [[(1, 0, 0)]]]), durations=np.array([[0.0], [2.0]]))
     result = evaluate(model, uniform(model))
     assert (result.value, result.distribution.tolist()) == (3, [0, 1])
-    assert evaluate(model, uniform(model), "discounted", 0.5).value == 8
+    assert evaluate(model, uniform(model), Objective("discounted", 0.5)).value == 8
     with pytest.raises(FvacError, match="duration 0"):
         evaluate(replace(model, durations=np.zeros((2, 1))), uniform(model))
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("policy", "message"),
     [
-        (([[1.0]],), "shape"),
-        (([[0.7, 0.0]],), "state 0 do not"),
-        (([[np.nan, 0.0]],), "state 0 do not"),
-        (([[0.5, 0.5]],), "action 1 in state 0"),
-        (([[1, 0]], "total"), "Unknown objective"),
-        (([[1, 0]], "discounted", 1.5), "discount"),
+        ([[1.0]], "shape"),
+        ([[0.7, 0.0]], "state 0 do not"),
+        ([[np.nan, 0.0]], "state 0 do not"),
+        ([[0.5, 0.5]], "action 1 in state 0"),
     ],
 )
-def test_bad_arguments_are_named(arguments, message):
+def test_a_bad_policy_is_refused(policy, message):
     with pytest.raises(FvacError, match=message):
-        evaluate(listed([[[(1, 0, 1)], []]]), *arguments)
+        evaluate(listed([[[(1, 0, 1)], []]]), policy)
+
+
+def test_a_bad_objective_is_refused():
+    with pytest.raises(FvacError, match="Unknown objective"):
+        Objective("total")
+    with pytest.raises(FvacError, match="discount"):
+        Objective("discounted", 1.5)
 
 
 def test_a_model_that_would_fill_in_too_much_is_refused():

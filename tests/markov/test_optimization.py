@@ -7,6 +7,7 @@ import pytest
 
 from fvac.errors import FvacError
 from fvac.markov import evaluate, optimize
+from fvac.markov.objective import AVERAGE, EPISODIC
 
 from .builders import END, build, listed, uniform
 
@@ -54,16 +55,16 @@ def test_the_time_to_a_failure_is_lengthened_at_the_bottom_of_its_well():
         up = (0.25, 0.2)[careful]
         return [(up, jobs + 1 if jobs < 99 else END, 1), (1 - up, max(jobs - 1, 0), 1)]
 
-    optimum = optimize(build(100, 2, outcomes), "episodic")
+    optimum = optimize(build(100, 2, outcomes), EPISODIC)
     assert optimum.actions.all()
     assert optimum.value == pytest.approx(sum(5 * (4**jobs - 1) / 3 for jobs in range(1, 101)))
 
 
-@pytest.mark.parametrize("objective", ["average", "episodic"])
+@pytest.mark.parametrize("objective", [AVERAGE, EPISODIC])
 def test_the_better_of_two_remote_exits_is_favoured(objective):
     def outcomes(state, rightward):
         if state in (0, 200):
-            return [(1, state if objective == "average" else END, state / 200)]
+            return [(1, state if objective.is_average else END, state / 200)]
         up = (0.75 if state < 100 else 0.25) + 0.001 * rightward
         return [(up, state + 1, 0), (1 - up, state - 1, 0)]
 
@@ -97,19 +98,19 @@ def test_ties_go_to_the_earliest_end(initial, prize):
         target = state + action
         return [(1, target, 0) if target < 6 else (1, END, prize)]
 
-    optimum = optimize(build(6, 3, outcomes), "episodic", initial=initial)
+    optimum = optimize(build(6, 3, outcomes), EPISODIC, initial=initial)
     assert optimum.value == prize
     assert optimum.actions[[0, 2, 4]].tolist() == [2, 2, 2]
 
 
 def test_a_prize_is_not_put_off_for_ever_when_no_episode_ends():
     model = listed([[[(1, 0, 0)], [(1, 1, 1)]], [[(1, 1, 0)], []]])
-    assert optimize(model, "episodic", initial=[0, 0]).actions[0] == 1
+    assert optimize(model, EPISODIC, initial=[0, 0]).actions[0] == 1
 
 
 def test_a_free_loop_beats_paying_to_end():
     model = listed([[[(1, END, -1)], [(1, 1, 0)]], [[(1, END, -2)], [(1, 0, 0)]]])
-    optimum = optimize(model, "episodic", initial=[0, 0])
+    optimum = optimize(model, EPISODIC, initial=[0, 0])
     assert (optimum.actions.tolist(), optimum.value) == ([1, 1], 0)
 
 

@@ -16,7 +16,8 @@ LARGEST = 1e290  # a bias is held below this, so that sums of biases stay finite
 SMALLEST = 1e-300  # below this, floats begin to lose precision
 TIMELESS_GAIN = -1e150  # a class in which no time passes is worse than any other
 WELL_DEPTH = 1e5  # a state this many steps from an anchor, on average, lies in a well
-MAX_WELLS = 8
+MAX_WELLS = 8  # each costs another elimination
+MAX_ANCHOR_RARITY = 100  # an anchor visited this many times less than another state is replaced
 
 
 class Sum(NamedTuple):
@@ -43,10 +44,12 @@ class Analysis:
         self.chain = chain
         solver, shares = _eliminate(chain, roots, likely)
         peaks = np.maximum.reduceat(shares, solver.blocks[:-1])
-        if (shares[solver.ends] < peaks / 100)[solver.closed].any():
+        rare = shares[solver.ends] < peaks / MAX_ANCHOR_RARITY
+        if rare[solver.closed].any():
             likely = solver.by_state(shares == peaks.repeat(solver.sizes))
             solver, shares = _eliminate(chain, roots, likely)
-        self.solver, self._shares = solver, shares
+        self.solver = solver
+        self._shares = shares
         self.anchored = solver.by_state(np.zeros(len(shares), bool))
         self.anchored[solver.states[solver.anchors]] = True
         times = self._per_step(chain.durations)
@@ -92,37 +95,42 @@ class Analysis:
             if values.scales[bottom] < LARGEST:
                 finals = values.minus(bottom)
                 finals.scales[bottom] = 0
-                yield Sum(*map(_total, (solver, solver), terms, finals))
+                yield Sum(
+                    _total(solver, terms.values, finals.values),
+                    _total(solver, terms.scales, finals.scales),
+                )
 
     def values(self, objective: Objective) -> np.ndarray:
         """The bias under the average objective (NaN if time may stop), and otherwise the return."""
         bias = self._centred_bias()
         if objective.is_average:
-            return np.where(self._eventual(1.0 * self.timeless), np.nan, bias)
+            return np.where(self._eventual(self.timeless.astype(float)), np.nan, bias)
         return np.where(self.gains.signs(), np.copysign(np.inf, self.gains.values), bias)
 
     def start_value(self, objective: Objective, start: np.ndarray) -> float:
         """The gain under the average objective, and otherwise the return, from the law `start`."""
         gain = Sum(start @ self.gains.values, start @ self.gains.scales)
         if not objective.is_average:
-            return (
-                float(gain.values * np.inf) if gain.signs() else mean(start, self._centred_bias())
-            )
-        if start @ self._eventual(1.0 * self.timeless):
+            if gain.signs():
+                return float(gain.values * np.inf)
+            return mean(start, self._centred_bias())
+        if start @ self._eventual(self.timeless.astype(float)):
             raise time_stops(self.solver, self.timeless)
         return float(gain.values)
 
     @cached_property
     def _wells(self) -> list[tuple[np.integer, Elimination]]:
         """The bottom of each well, with the chain that stops there and at the anchors."""
-        moves, ones = self.chain.moves, np.ones(len(self.anchored))
+        moves = self.chain.moves
+        ones = np.ones(len(self.anchored))
         deep = _total(self.solver, ones) > WELL_DEPTH
         wells: list[tuple[np.integer, Elimination]] = []
         while deep.any() and len(wells) < MAX_WELLS:
             solver = wells[-1][1] if wells else _stopping(moves, self.anchored)
             shares, steps = solver.visits(deep[solver.states])
             visits = solver.by_state(shares * steps.clip(0, LARGEST).repeat(solver.sizes))
-            bottom, stops = np.where(deep, visits, -1).argmax(), self.anchored.copy()
+            bottom = np.where(deep, visits, -1).argmax()
+            stops = self.anchored.copy()
             stops[bottom] = True
             wells.append((bottom, _stopping(moves, stops)))
             deep &= _total(wells[-1][1], ones) > WELL_DEPTH
@@ -175,8 +183,8 @@ def _eliminate(
 
 
 def _stopping(moves: Graph, stops: np.ndarray) -> Elimination:
-    kept = np.flatnonzero(~stops.repeat(np.diff(moves.bounds)))
-    cut = Graph(kept.searchsorted(moves.bounds), moves.targets[kept], moves.weights[kept])
+    kept = np.flatnonzero(~stops.repeat(np.diff(moves.indptr)))
+    cut = Graph(kept.searchsorted(moves.indptr), moves.indices[kept], moves.data[kept])
     return Elimination(cut, np.arange(len(stops)))
 
 

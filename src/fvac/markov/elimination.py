@@ -46,15 +46,23 @@ class Elimination:
 
     def __init__(self, moves: Graph, roots: np.ndarray, last: np.ndarray | None = None) -> None:
         self.states, self.blocks, self._moves, pattern = arrange(moves, roots, last)
-        self._count = len(moves.bounds) - 1
-        size, entries = len(self.states), len(pattern.later)
+        self._count = len(moves.indptr) - 1
+        size = len(self.states)
+        entries = len(pattern.later)
         pivots, leaks, far = np.zeros((3, size), complex)
-        chances = np.empty(entries), np.empty(entries, np.int32)
-        factors = Factors(pivots, leaks, np.empty(entries, complex), *chances, np.empty(size, bool))
+        factors = Factors(
+            pivots=pivots,
+            leaks=leaks,
+            inflows=np.empty(entries, complex),
+            mantissas=np.empty(entries),
+            exponents=np.empty(entries, np.int32),
+            plain=np.empty(size, bool),
+        )
         self._system = self.blocks, self._moves, pattern, factors
         self.sizes = self.blocks[1:] - self.blocks[:-1]
         first = self.blocks[:-1].repeat(self.sizes)
-        row, done = Row(np.zeros(size), far, np.zeros(size)), 0
+        row = Row(near=np.zeros(size), far=far, pending=np.zeros(size))
+        done = 0
         while done < size:
             done = _eliminate(first, self._moves, pattern, factors, row, done)
         self.ends = self.blocks[1:] - 1
@@ -68,7 +76,8 @@ class Elimination:
 
         A sum that is not 0 is given a size of at least `least`, so that it keeps its sign.
         """
-        totals, wide = np.array(amounts, float), np.empty(len(amounts), complex)
+        totals = np.array(amounts, float)
+        wide = np.empty(len(amounts), complex)
         totals[self.anchors] = final
         _total(*self._system, totals, wide)
         return np.sign(wide.real) * np.maximum(abs(totals), least) if least else totals
@@ -78,7 +87,8 @@ class Elimination:
 
         The weight is the chance of entering a closed block, or the mean steps in any other.
         """
-        shares, weights = np.array(start, float), np.empty(len(self.ends))
+        shares = np.array(start, float)
+        weights = np.empty(len(self.ends))
         _visits(*self._system, shares, weights, np.empty(len(shares), complex))
         return shares, weights
 
@@ -98,24 +108,27 @@ def _eliminate(
     first: np.ndarray, moves: Graph, pattern: Pattern, factors: Factors, row: Row, place: int
 ) -> int:
     """Factor a chunk of rows from `place` on, and return the next place."""
-    earlier_bounds, earlier, later_bounds, later = pattern
+    earlier_indptr, earlier, later_indptr, later = pattern
     pivots, leaks, inflows, mantissas, exponents, plain = factors
-    bounds, targets, weights = moves
+    indptr, indices, data = moves
     near, far, pending = row
     work = 0
     while place < len(first) and work < CHUNK:
-        leak, waiting = 0j, False
-        for edge in range(bounds[place], bounds[place + 1]):
-            if targets[edge] < first[place]:
-                leak = add(leak, widen(weights[edge], 0.0))
+        leak = 0j
+        waiting = False
+        for edge in range(indptr[place], indptr[place + 1]):
+            if indices[edge] < first[place]:
+                leak = add(leak, widen(data[edge], 0.0))
             else:
-                near[targets[edge]] += weights[edge]
-        for link in range(earlier_bounds[place], earlier_bounds[place + 1]):
+                near[indices[edge]] += data[edge]
+        for link in range(earlier_indptr[place], earlier_indptr[place + 1]):
             other = earlier[link]
-            start, stop = later_bounds[other], later_bounds[other + 1]
+            start, stop = later_indptr[other], later_indptr[other + 1]
             flow = add(widen(near[other], 0.0), far[other])
-            near[other], far[other], inflows[link] = 0, 0, divide(flow, pivots[other])
-            leak, work = add(leak, multiply(flow, leaks[other])), work + stop - start
+            near[other] = far[other] = 0
+            inflows[link] = divide(flow, pivots[other])
+            leak = add(leak, multiply(flow, leaks[other]))
+            work += stop - start
             if flow.real and flow.imag == 0 and plain[other]:
                 _add_multiple(pending[start - stop :], flow.real, mantissas[start:stop])
                 waiting = True
@@ -124,7 +137,7 @@ def _eliminate(
                     chance = complex(mantissas[entry], exponents[entry])
                     far[later[entry]] = add(far[later[entry]], multiply(flow, chance))
             if waiting:
-                nested = later_bounds[other + 2] - stop == stop - start - 1
+                nested = later_indptr[other + 2] - stop == stop - start - 1
                 waiting = nested and later[start] == other + 1 and other + 1 < place
                 for entry in range(start, start + 1 if waiting else stop):
                     near[later[entry]] += pending[entry - stop]
@@ -144,16 +157,21 @@ def _add_multiple(totals: np.ndarray, factor: float, terms: np.ndarray) -> None:
 def _store(place: int, leak: complex, pattern: Pattern, factors: Factors, row: Row) -> None:
     """Drop the row's self-loop, divide the rest by its sum, and clear it for the next."""
     near, far, _ = row
-    near[place], far[place], factors.plain[place], pivot = 0, 0, True, leak
-    start, stop = pattern.later_bounds[place], pattern.later_bounds[place + 1]
+    near[place] = far[place] = 0
+    factors.plain[place] = True
+    pivot = leak
+    start, stop = pattern.later_indptr[place], pattern.later_indptr[place + 1]
     for target in pattern.later[start:stop]:
-        near[target], far[target] = 0, add(widen(near[target], 0.0), far[target])
+        far[target] = add(widen(near[target], 0.0), far[target])
+        near[target] = 0
         pivot = add(pivot, far[target])
     for entry in range(start, stop):
-        chance, far[pattern.later[entry]] = divide(far[pattern.later[entry]], pivot), 0
+        chance = divide(far[pattern.later[entry]], pivot)
+        far[pattern.later[entry]] = 0
         factors.mantissas[entry], factors.exponents[entry] = chance.real, chance.imag
         factors.plain[place] &= chance.imag == 0
-    factors.pivots[place], factors.leaks[place] = pivot, divide(leak, pivot) if pivot.real else 0j
+    factors.pivots[place] = pivot
+    factors.leaks[place] = divide(leak, pivot) if pivot.real else 0j
 
 
 @hot
@@ -166,27 +184,28 @@ def _total(
     totals: np.ndarray,
 ) -> None:
     """Solve x = amounts + P x, with x = amounts at the anchors, in place."""
-    earlier_bounds, earlier, later_bounds, later = pattern
+    earlier_indptr, earlier, later_indptr, later = pattern
     pivots, _, inflows, mantissas, exponents, _ = factors
-    bounds, targets, weights = moves
+    indptr, indices, data = moves
     for block in range(len(blocks) - 1):
         first, stop = blocks[block], blocks[block + 1]
         for place in range(first, stop):
             total = widen(amounts[place], 0.0)
             if pivots[place].real:
-                for edge in range(bounds[place], bounds[place + 1]):
-                    if targets[edge] < first:
-                        chance = widen(weights[edge], 0.0)
-                        total = add(total, multiply(chance, totals[targets[edge]]))
-                for link in range(earlier_bounds[place], earlier_bounds[place + 1]):
+                for edge in range(indptr[place], indptr[place + 1]):
+                    if indices[edge] < first:
+                        chance = widen(data[edge], 0.0)
+                        total = add(total, multiply(chance, totals[indices[edge]]))
+                for link in range(earlier_indptr[place], earlier_indptr[place + 1]):
                     total = add(total, multiply(inflows[link], totals[earlier[link]]))
             totals[place] = total
         for place in range(stop - 1, first - 1, -1):
             total = divide(totals[place], pivots[place]) if pivots[place].real else totals[place]
-            for entry in range(later_bounds[place], later_bounds[place + 1]):
+            for entry in range(later_indptr[place], later_indptr[place + 1]):
                 chance = complex(mantissas[entry], exponents[entry])
                 total = add(total, multiply(chance, totals[later[entry]]))
-            totals[place], amounts[place] = total, narrow(total)
+            totals[place] = total
+            amounts[place] = narrow(total)
 
 
 @hot
@@ -200,31 +219,33 @@ def _visits(
     visits: np.ndarray,
 ) -> None:
     """Solve x = start + x P, or x = x P in a closed block. `shares` holds the start on entry."""
-    earlier_bounds, earlier, later_bounds, later = pattern
+    earlier_indptr, earlier, later_indptr, later = pattern
     pivots, _, inflows, mantissas, exponents, _ = factors
-    bounds, targets, weights = moves
+    indptr, indices, data = moves
     for place in range(len(shares)):
         visits[place] = widen(shares[place], 0.0)
     for block in range(len(blocks) - 2, -1, -1):
         first, stop = blocks[block], blocks[block + 1]
-        closed, arrivals, steps = pivots[stop - 1].real == 0, 0j, 0j
+        closed = pivots[stop - 1].real == 0
+        arrivals = steps = 0j
         for place in range(first, stop):
             if closed:
-                arrivals, visits[place] = add(arrivals, visits[place]), place == stop - 1
+                arrivals = add(arrivals, visits[place])
+                visits[place] = 1.0 if place == stop - 1 else 0.0
                 continue
-            for entry in range(later_bounds[place], later_bounds[place + 1]):
+            for entry in range(later_indptr[place], later_indptr[place + 1]):
                 chance = complex(mantissas[entry], exponents[entry])
                 visits[later[entry]] = add(visits[later[entry]], multiply(visits[place], chance))
             visits[place] = divide(visits[place], pivots[place])
         for place in range(stop - 1, first - 1, -1):
             here = visits[place]
             steps = add(steps, here)
-            for link in range(earlier_bounds[place], earlier_bounds[place + 1]):
+            for link in range(earlier_indptr[place], earlier_indptr[place + 1]):
                 visits[earlier[link]] = add(visits[earlier[link]], multiply(here, inflows[link]))
-            for edge in range(bounds[place], bounds[place + 1]):
-                if targets[edge] < first:
-                    flow = multiply(here, widen(weights[edge], 0.0))
-                    visits[targets[edge]] = add(visits[targets[edge]], flow)
+            for edge in range(indptr[place], indptr[place + 1]):
+                if indices[edge] < first:
+                    flow = multiply(here, widen(data[edge], 0.0))
+                    visits[indices[edge]] = add(visits[indices[edge]], flow)
         for place in range(first, stop):
             shares[place] = narrow(divide(visits[place], steps)) if steps.real else 0.0
         block_weights[block] = narrow(arrivals if closed else steps)

@@ -17,7 +17,8 @@ class Evaluation:
 
     def __init__(self, model: Model, policy: np.ndarray, objective: Objective) -> None:
         process = endless(model, objective)
-        self._model, self._objective = model, objective
+        self._model = model
+        self._objective = objective
         self._weights = policy_weights(process, policy)
         self._chain = follow(process, self._weights)
         self._start = _start(model)
@@ -78,7 +79,8 @@ def mean_time_to(model: Model, policy: np.ndarray, target: np.ndarray) -> float:
     """
     if np.shape(target) != np.shape(model.start):
         raise FvacError(f"The target must have shape {model.start.shape}, not {np.shape(target)}.")
-    process, start = endless(model, AVERAGE), _start(model)
+    process = endless(model, AVERAGE)
+    start = _start(model)
     stopped = np.append(np.asarray(target, bool), False)
     chain = follow(process, policy_weights(process, policy) * ~stopped[:, None])
     solver = Elimination(chain.moves, start.nonzero()[0])

@@ -16,6 +16,7 @@ from fvac.markov.process import Graph
 MAX_ENTRIES = 30_000_000  # about 1.2 GB of factors
 MAX_OPERATIONS = 100_000_000_000  # under a minute
 CHUNK = 100_000  # entries between two chances for Ctrl-C
+HUB = 10  # a hub has over this many times the root of its block's size as neighbours, as in AMD
 FREE, HELD, CLIQUE, MERGED = range(4)  # what a node is; held nodes go last in their block
 
 
@@ -42,13 +43,13 @@ def minimum_degree(
     """Order each block to end in the mask `last`. Return the ranks, and each step's clique."""
     size = len(last)
     kinds, stops, ranks, marks, outside, starts = np.zeros((6, size + 1), int)
-    nodes = Nodes(
-        kinds, starts, stops, np.empty(2 * len(moves.targets), int), ranks, marks, outside
-    )
-    _link(moves.bounds, moves.targets, blocks, nodes)
+    links = np.empty(2 * len(moves.indices), int)
+    nodes = Nodes(kinds, starts, stops, links, ranks, marks, outside)
+    _link(moves.indptr, moves.indices, blocks, nodes)
     marks[:] = -1
     buckets = Buckets(np.arange(2 * size + 2), np.arange(2 * size + 2))
-    bounds, members = np.zeros(size + 1, int), np.empty(8 * size + 1000, np.int32)
+    bounds = np.zeros(size + 1, int)  # a step's clique is members[bounds[step] : bounds[step + 1]]
+    members = np.empty(8 * size + 1000, np.int32)  # a first guess, doubled as needed
     step = 0
     while step < size:
         if len(members) < bounds[step] + size:
@@ -63,7 +64,8 @@ def _require_room(cliques: np.ndarray, size: int) -> None:
     """Refuse once the work so far, with what the newest clique implies, is too much."""
     newest = float(cliques[-1])
     entries = cliques.sum() + newest * (newest - 1) / 2
-    if entries > MAX_ENTRIES or cliques @ cliques + newest**3 / 3 > MAX_OPERATIONS:
+    operations = cliques @ cliques + newest**3 / 3
+    if entries > MAX_ENTRIES or operations > MAX_OPERATIONS:
         raise FvacError(
             f"The model is too large to solve exactly: eliminating its {size:,} states would "
             f"pass the limit of {MAX_ENTRIES:,} entries or {MAX_OPERATIONS:.0e} operations."
@@ -71,13 +73,13 @@ def _require_room(cliques: np.ndarray, size: int) -> None:
 
 
 @hot
-def _link(bounds: np.ndarray, targets: np.ndarray, blocks: np.ndarray, nodes: Nodes) -> None:
+def _link(indptr: np.ndarray, indices: np.ndarray, blocks: np.ndarray, nodes: Nodes) -> None:
     """List each node's neighbours in its block, in either direction, once each."""
     _, starts, stops, links, _, marks, _ = nodes
     for block in range(len(blocks) - 1):
         first, stop = blocks[block], blocks[block + 1]
         for node in range(first, stop):
-            for target in targets[bounds[node] : bounds[node + 1]]:
+            for target in indices[indptr[node] : indptr[node + 1]]:
                 if target >= first:
                     starts[node + 1] += 1
                     starts[target + 1] += 1
@@ -85,9 +87,10 @@ def _link(bounds: np.ndarray, targets: np.ndarray, blocks: np.ndarray, nodes: No
             stops[node] = starts[node]
             starts[node + 1] += starts[node]
         for node in range(first, stop):
-            for target in targets[bounds[node] : bounds[node + 1]]:
+            for target in indices[indptr[node] : indptr[node + 1]]:
                 if target >= first:
-                    links[stops[node]], links[stops[target]] = target, node
+                    links[stops[node]] = target
+                    links[stops[target]] = node
                     stops[node] += 1
                     stops[target] += 1
         for node in range(first, stop):
@@ -110,7 +113,9 @@ def _order(
     step: int,
 ) -> int:
     """Eliminate from `step` on, for a chunk or until `members` is full; return the next step."""
-    size, block, least = len(last), 0, 0
+    size = len(last)
+    block = 0
+    least = 0  # no node has a lower degree
     room = min(len(members) - size, bounds[step] + CHUNK)
     while step < size and bounds[step] <= room:
         while blocks[block + 1] <= step:
@@ -139,13 +144,17 @@ def _order(
 @inline
 def _begin_block(first: int, stop: int, last: np.ndarray, nodes: Nodes, buckets: Buckets) -> None:
     """Sort nodes by degree. Hubs are held, since updating their lists would take quadratic time."""
-    final, size = -1, stop - first
+    final = -1
+    size = stop - first
     for node in range(first, stop):
         degree = nodes.stops[node] - nodes.starts[node]
         if last[node] and final < 0:
-            final, degree, nodes.kinds[node] = node, size + 1, HELD
-        elif degree * degree > 100 * size:
-            degree, nodes.kinds[node] = size, HELD
+            final = node
+            degree = size + 1
+            nodes.kinds[node] = HELD
+        elif degree * degree > HUB * HUB * size:
+            degree = size
+            nodes.kinds[node] = HELD
         _insert(buckets, node, len(last) + degree)
 
 
@@ -161,8 +170,11 @@ def _gather(
 ) -> int:
     """Write the pivot's clique, which swallows the cliques that it was in; return where it ends."""
     kinds, starts, stops, links, ranks, marks, _ = nodes
-    end, held = bounds[step], kinds[pivot] == HELD
-    kinds[pivot], ranks[pivot], marks[pivot] = CLIQUE, step, step
+    end = bounds[step]
+    held = kinds[pivot] == HELD
+    kinds[pivot] = CLIQUE
+    ranks[pivot] = step
+    marks[pivot] = step
     if held:
         for node in range(first, stop):
             if kinds[node] == HELD:
@@ -174,10 +186,12 @@ def _gather(
             kinds[other] = MERGED
             for node in members[bounds[ranks[other]] : bounds[ranks[other] + 1]]:
                 if marks[node] != step:
-                    marks[node], members[end] = step, node
+                    marks[node] = step
+                    members[end] = node
                     end += 1
         elif kinds[other] != MERGED and marks[other] != step:
-            marks[other], members[end] = step, other
+            marks[other] = step
+            members[end] = other
             end += 1
     return end
 
@@ -199,7 +213,8 @@ def _count_outside(clique: np.ndarray, step: int, nodes: Nodes, bounds: np.ndarr
 def _prune(node: int, pivot: int, step: int, nodes: Nodes) -> int:
     """Put the pivot's clique in place of the links that it covers; bound the other neighbours."""
     kinds, starts, stops, links, _, marks, outside = nodes
-    kept, others = starts[node], 0
+    kept = starts[node]
+    others = 0
     for other in links[starts[node] : stops[node]]:
         if other == pivot or kinds[other] == MERGED:
             continue
@@ -207,14 +222,16 @@ def _prune(node: int, pivot: int, step: int, nodes: Nodes) -> int:
             others += outside[other] if kinds[other] == CLIQUE else 1
             links[kept] = other
             kept += 1
-    links[kept], stops[node] = pivot, kept + 1
+    links[kept] = pivot
+    stops[node] = kept + 1
     return others
 
 
 @inline
 def _insert(buckets: Buckets, node: int, ring: int) -> None:
     following, preceding = buckets
-    following[node], preceding[node] = following[ring], ring
+    following[node] = following[ring]
+    preceding[node] = ring
     preceding[following[node]] = following[ring] = node
 
 

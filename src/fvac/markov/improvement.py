@@ -11,11 +11,13 @@ SWEEPS = 8  # updates per state in one improvement step
 
 
 class Improver:
+    """Compares actions by given values: gains if no rewards come with them, otherwise a bias."""
+
     def __init__(self, process: Process) -> None:
         self.moves = process.moves
         states, actions = process.allowed.shape
-        bounds, targets, weights = process.moves
-        rows = weights[: bounds[-1]], targets[: bounds[-1]], bounds[::actions]
+        indptr, indices, data = process.moves
+        rows = data[: indptr[-1]], indices[: indptr[-1]], indptr[::actions]  # all actions together
         sources = csr_array(rows, shape=(states, states)).tocsc()
         sources.sum_duplicates()
         self._sources = sources.indptr.astype(int), sources.indices.astype(int)
@@ -24,7 +26,7 @@ class Improver:
     def advantages(self, values: Sum, rewards: Sum | None = None) -> Sum:
         """For each state and action, the reward plus the mean change of `values` in one step."""
         result = Sum(*(terms.copy() for terms in rewards or self._nothing))
-        _advantages(self.moves, values, rewards is None, result)
+        _advantages(self.moves, values, gains=rewards is None, result=result)
         return result
 
     def improve(
@@ -41,11 +43,17 @@ class Improver:
         Values only rise, so the result is no worse than one step of plain policy iteration, which
         would need as many steps as a maze is long.
         """
-        actions, values = actions.copy(), Sum(values.values.copy(), values.scales.copy())
-        queue = order.copy(), np.ones(len(order), bool)
-        terms = rewards or self._nothing
+        actions = actions.copy()
         _improve(
-            self.moves, *self._sources, values, terms, rewards is None, allowed, actions, *queue
+            self.moves,
+            *self._sources,
+            values=Sum(values.values.copy(), values.scales.copy()),
+            rewards=rewards or self._nothing,
+            gains=rewards is None,
+            allowed=allowed,
+            actions=actions,
+            queue=order.copy(),
+            queued=np.ones(len(order), bool),
         )
         return actions
 
@@ -58,14 +66,14 @@ def _change(moves: Graph, values: Sum, gains: bool, state: int, row: int) -> tup
     hide a rare move to another class.
     """
     change = scale = 0.0
-    for edge in range(moves.bounds[row], moves.bounds[row + 1]):
-        target = moves.targets[edge]
+    for edge in range(moves.indptr[row], moves.indptr[row + 1]):
+        target = moves.indices[edge]
         difference = values.values[target] - values.values[state]
         size = values.scales[target] + values.scales[state]
         if gains:
             size = min(size, 2 * abs(difference) / TOLERANCE)
-        change += moves.weights[edge] * difference
-        scale += moves.weights[edge] * size
+        change += moves.data[edge] * difference
+        scale += moves.data[edge] * size
     return change, scale
 
 
@@ -82,7 +90,7 @@ def _advantages(moves: Graph, values: Sum, gains: bool, result: Sum) -> None:
 @hot
 def _improve(
     moves: Graph,
-    source_bounds: np.ndarray,
+    source_indptr: np.ndarray,
     sources: np.ndarray,
     values: Sum,
     rewards: Sum,
@@ -96,7 +104,9 @@ def _improve(
     head, tail = 0, states
     while head < min(tail, SWEEPS * states):
         state = queue[head % states]
-        head, queued[state], best, choice = head + 1, False, SMALLEST, -1
+        head += 1
+        queued[state] = False
+        best, choice = SMALLEST, -1
         for action in range(width):
             if allowed[state, action]:
                 change, scale = _change(moves, values, gains, state, state * width + action)
@@ -106,17 +116,23 @@ def _improve(
                     best, choice = margin, action
         if choice < 0:
             continue
-        actions[state], row = choice, state * width + choice
-        value, scale, outflow = rewards.values[state, choice], rewards.scales[state, choice], 0.0
-        for edge in range(moves.bounds[row], moves.bounds[row + 1]):
-            outflow += moves.weights[edge]
-            value += moves.weights[edge] * values.values[moves.targets[edge]]
-            scale += moves.weights[edge] * values.scales[moves.targets[edge]]
+        actions[state] = choice
+        row = state * width + choice
+        value = rewards.values[state, choice]
+        scale = rewards.scales[state, choice]
+        outflow = 0.0
+        for edge in range(moves.indptr[row], moves.indptr[row + 1]):
+            outflow += moves.data[edge]
+            value += moves.data[edge] * values.values[moves.indices[edge]]
+            scale += moves.data[edge] * values.scales[moves.indices[edge]]
         if outflow == 0:
-            value, scale, outflow = value + values.values[state], scale + values.scales[state], 1.0
+            value += values.values[state]
+            scale += values.scales[state]
+            outflow = 1.0
         values.values[state] = max(min(value / outflow, LARGEST), -LARGEST)
         values.scales[state] = min(scale / outflow, LARGEST)
-        for source in sources[source_bounds[state] : source_bounds[state + 1]]:
+        for source in sources[source_indptr[state] : source_indptr[state + 1]]:
             if not queued[source]:
-                queue[tail % states], queued[source] = source, True
+                queue[tail % states] = source
+                queued[source] = True
                 tail += 1

@@ -18,7 +18,7 @@ class Solution(NamedTuple):
 
 
 def analyse(process: Process, actions: np.ndarray, likely: np.ndarray | None = None) -> Analysis:
-    chain = follow(process, 1.0 * as_mask(process, actions))
+    chain = follow(process, as_mask(process, actions).astype(float))
     return Analysis(chain, np.arange(len(actions)), likely)
 
 
@@ -37,28 +37,33 @@ def iterate(process: Process, improver: Improver, actions: np.ndarray) -> Soluti
     while True:
         seen[_key(actions)] += 1
         analysis = analyse(process, actions, likely)
-        if (unbounded := analysis.timeless & (analysis.class_rewards.signs() > 0)).any():
+        unbounded = analysis.timeless & (analysis.class_rewards.signs() > 0)
+        if unbounded.any():
             raise time_stops(analysis.solver, unbounded)
-        likely, order, allowed = analysis.anchored, analysis.solver.states, process.allowed
-        for gains in _gain_views(analysis):
+        likely = analysis.anchored
+        order = analysis.solver.states
+        allowed = process.allowed
+        for gains in _gains_by_level(analysis):
             better = improver.improve(actions, process.allowed, order, gains)
             if not np.array_equal(better, actions) and seen[_key(better)] < 2:
                 break
             allowed = allowed & (improver.advantages(gains).signs() >= 0)
             allowed |= as_mask(process, actions)
         else:
-            rewards, views = excess(process.rewards, process.durations, analysis.gains), []
-            for bias in _bias_views(analysis):
+            rewards = excess(process.rewards, process.durations, analysis.gains)
+            advantages = []
+            for bias in _biases_by_level(analysis):
                 better = improver.improve(actions, allowed, order, bias, rewards)
                 if not seen[_key(better)]:
                     break
-                views.append(improver.advantages(bias, rewards))
+                advantages.append(improver.advantages(bias, rewards))
             else:
-                return Solution(actions, analysis, np.where(allowed, _sharpest(views), -np.inf))
+                sharpest = np.where(allowed, _sharpest(advantages), -np.inf)
+                return Solution(actions, analysis, sharpest)
         actions = better
 
 
-def _gain_views(analysis: Analysis) -> Iterator[Sum]:
+def _gains_by_level(analysis: Analysis) -> Iterator[Sum]:
     """The gains, measured from each level at which a difference may show. None if all agree."""
     shortfalls = analysis.shortfalls()
     if shortfalls.values.any():
@@ -68,16 +73,16 @@ def _gain_views(analysis: Analysis) -> Iterator[Sum]:
         yield from analysis.from_wells(analysis.gains, Sum(nothing, nothing))
 
 
-def _bias_views(analysis: Analysis) -> Iterator[Sum]:
+def _biases_by_level(analysis: Analysis) -> Iterator[Sum]:
     yield analysis.bias
     yield from analysis.from_wells(analysis.bias, analysis.excess)
 
 
-def _sharpest(views: list[Sum]) -> np.ndarray:
-    """Each advantage from the view that has the least rounding error for it; ties are 0."""
-    best = views[0]
-    for view in views[1:]:
-        best = Sum(*np.where(view.scales < best.scales, view, best))
+def _sharpest(advantages: list[Sum]) -> np.ndarray:
+    """Of several measurements of each advantage, that with the least rounding error. Ties are 0."""
+    best = advantages[0]
+    for other in advantages[1:]:
+        best = Sum(*np.where(other.scales < best.scales, other, best))
     return np.where(best.signs() < 0, best.values, 0.0)
 
 

@@ -16,7 +16,8 @@ class LeakyChain:
         self, indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, leaks: np.ndarray
     ) -> None:
         size = len(leaks)
-        moves = with_end(Graph(indptr, indices, data), np.ones(size), leaks, np.zeros(size))
+        rows = Graph(indptr, indices, data)
+        moves = with_end(rows, going_on=np.ones(size), ends=leaks, restart=np.zeros(size))
         self._solver = Elimination(moves, np.arange(size + 1))
 
     def values(self, rewards: np.ndarray) -> np.ndarray:

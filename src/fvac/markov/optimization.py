@@ -8,7 +8,7 @@ from fvac.errors import FvacError
 from fvac.markov.improvement import Improver
 from fvac.markov.iteration import Solution, analyse, as_mask, iterate
 from fvac.markov.model import Model
-from fvac.markov.objective import AVERAGE, Objective
+from fvac.markov.objective import AVERAGE, EPISODIC, Objective
 from fvac.markov.process import Process, endless
 
 ACCURACY = 1e-9  # the relative change in a return that counts as a change
@@ -34,11 +34,11 @@ def optimize(
     process = endless(model, objective)
     improver = Improver(process)
     solution = iterate(process, improver, _first_actions(process, initial))
-    undiscounted = objective.discount == 1 or not np.all(
-        model.durations, where=process.allowed[:-1]
-    )
-    if undiscounted and not objective.is_average:
-        solution = _end_early(process, improver, _prefer_loops(process, improver, solution))
+    if not objective.is_average:
+        some_steps_take_no_time = not np.all(model.durations, where=process.allowed[:-1])
+        if objective.discount == 1 or some_steps_take_no_time:  # a loop may go undiscounted
+            solution = _prefer_loops(process, improver, solution)
+            solution = _end_early(process, improver, solution)
     actions, analysis, _ = solution
     value = analysis.start_value(objective, np.append(model.start, 0.0))
     return Optimum(actions[:-1], value)
@@ -65,7 +65,7 @@ def _prefer_loops(process: Process, improver: Improver, solution: Solution) -> S
     while True:
         actions, analysis, _ = solution
         finite = analysis.gains.signs() == 0
-        debts = -analysis.bias.values * (finite & (analysis.bias.signs() != 0))
+        debts = np.where(finite & (analysis.bias.signs() != 0), -analysis.bias.values, 0.0)
         ties = _ties(process, solution)
         if not (ties[debts > 0].any() and ties.sum() > len(actions)):
             return solution
@@ -92,8 +92,8 @@ def _end_early(process: Process, improver: Improver, solution: Solution) -> Solu
     looping = as_mask(process, solution.actions) & solution.analysis.recurrent()[:, None]
     costs = np.where(looping, 0.5, 1.0)
     costs[-1] = 0
-    hurried = process._replace(rewards=-costs, allowed=ties)
-    actions = iterate(hurried, improver, solution.actions).actions
+    step_costs = process._replace(rewards=-costs, allowed=ties)
+    actions = iterate(step_costs, improver, solution.actions).actions
     if np.array_equal(actions, solution.actions):
         return solution
     sooner = Solution(actions, analyse(process, actions), solution.advantages)
@@ -109,6 +109,5 @@ def _ties(process: Process, solution: Solution) -> np.ndarray:
 def _exceeds(first: Solution, second: Solution) -> bool:
     """Whether the first solution has a higher return than the second from some state."""
     margin = ACCURACY * np.minimum(first.analysis.bias.scales, second.analysis.bias.scales)
-    return bool(
-        (first.analysis.values("episodic") > second.analysis.values("episodic") + margin).any()
-    )
+    higher = first.analysis.values(EPISODIC) > second.analysis.values(EPISODIC) + margin
+    return bool(higher.any())

@@ -14,13 +14,15 @@ from fvac.jit import kernel
 from fvac.markov.model import Model
 from fvac.markov.objective import Objective
 
+POLICY_ROUNDING = 1e-5  # how far from 1 probabilities may sum, as they do in single precision
+
 
 class Graph(NamedTuple):
-    """Sparse rows. A target may repeat within a row. What a row lacks of 1 is a self-loop."""
+    """CSR rows. A column may repeat within a row. What a row lacks of 1 is a self-loop."""
 
-    bounds: np.ndarray
-    targets: np.ndarray
-    weights: np.ndarray
+    indptr: np.ndarray
+    indices: np.ndarray
+    data: np.ndarray
 
 
 class Process(NamedTuple):
@@ -39,11 +41,13 @@ class Chain(NamedTuple):
 def endless(model: Model, objective: Objective) -> Process:
     states, actions = model.rewards.shape
     allowed = np.zeros((states + 1, actions), bool)
-    allowed[:-1], allowed[-1, 0] = model.allowed, True
+    allowed[:-1] = model.allowed
+    allowed[-1, 0] = True
     rewards, durations = np.zeros((2, states + 1, actions))
     np.copyto(rewards[:-1], model.rewards, where=allowed[:-1])
     np.copyto(durations[:-1], model.durations, where=allowed[:-1])
-    ends, going_on = np.array(model.ends, float).ravel(), np.ones(states * actions)
+    ends = np.array(model.ends, float).ravel()
+    going_on = np.ones(states * actions)
     if objective.is_discounted:
         discount = objective.discount
         elapsed = durations[:-1].ravel()
@@ -52,7 +56,8 @@ def endless(model: Model, objective: Objective) -> Process:
         ends = lost + going_on * ends
     restart = np.array(model.start, float)
     if not objective.is_average:
-        durations[:], restart[:] = 1, 0
+        durations[:] = 1
+        restart[:] = 0
     table = model.transitions
     moves = with_end(Graph(table.indptr, table.indices, table.data), going_on, ends, restart)
     return Process(moves, rewards, durations, allowed)
@@ -60,8 +65,11 @@ def endless(model: Model, objective: Objective) -> Process:
 
 def with_end(rows: Graph, going_on: np.ndarray, ends: np.ndarray, restart: np.ndarray) -> Graph:
     """Scale each row by `going_on`, drop self-loops, and add the state that `ends` lead to."""
-    typed = rows.bounds.astype(int), rows.targets.astype(int), rows.weights.astype(float)
-    return Graph(*_with_end(*typed, going_on, ends, restart, len(ends) // len(restart)))
+    indptr = rows.indptr.astype(int)
+    indices = rows.indices.astype(int)
+    data = rows.data.astype(float)
+    actions = len(ends) // len(restart)
+    return Graph(*_with_end(indptr, indices, data, going_on, ends, restart, actions))
 
 
 def policy_weights(process: Process, policy: np.ndarray) -> np.ndarray:
@@ -71,8 +79,8 @@ def policy_weights(process: Process, policy: np.ndarray) -> np.ndarray:
         raise FvacError(f"The policy must have shape {weights[:-1].shape}, not {np.shape(policy)}.")
     weights[:-1] = policy
     totals = weights.sum(axis=1)
-    if not (weights.min() >= 0 and abs(totals - 1).max() < 1e-5):
-        state = np.argmin((weights >= 0).all(axis=1) & (abs(totals - 1) < 1e-5))
+    if not (weights.min() >= 0 and abs(totals - 1).max() < POLICY_ROUNDING):
+        state = np.argmin((weights >= 0).all(axis=1) & (abs(totals - 1) < POLICY_ROUNDING))
         raise FvacError(
             f"The policy's probabilities in state {state} do not lie between 0 and 1 "
             f"and sum to 1: {weights[state].tolist()}."
@@ -93,57 +101,68 @@ def follow(process: Process, weights: np.ndarray) -> Chain:
 
 @kernel
 def _with_end(
-    bounds: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
     going_on: np.ndarray,
     ends: np.ndarray,
     restart: np.ndarray,
     actions: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    end, rows = len(restart), len(ends)
-    new_bounds = np.empty(rows + actions + 1, np.int64)
-    new_targets = np.empty(len(targets) + rows + end, np.int64)
-    new_weights = np.empty(len(new_targets), np.float64)
-    new_bounds[0] = size = 0
+    """Each entry is written, and then kept by advancing `size`, which spares a branch."""
+    end = len(restart)
+    rows = len(ends)
+    new_indptr = np.empty(rows + actions + 1, np.int64)
+    new_indices = np.empty(len(indices) + rows + end, np.int64)
+    new_data = np.empty(len(new_indices), np.float64)
+    new_indptr[0] = size = 0
     for row in range(rows + actions):
         if row < rows:
-            for edge in range(bounds[row], bounds[row + 1]):
-                new_targets[size], new_weights[size] = targets[edge], weights[edge] * going_on[row]
-                size += new_weights[size] > 0 and targets[edge] != row // actions
-            new_targets[size], new_weights[size] = end, ends[row]
+            for edge in range(indptr[row], indptr[row + 1]):
+                new_indices[size] = indices[edge]
+                new_data[size] = data[edge] * going_on[row]
+                size += new_data[size] > 0 and indices[edge] != row // actions
+            new_indices[size] = end
+            new_data[size] = ends[row]
             size += ends[row] > 0
         elif row == rows:
             for state in range(end):
-                new_targets[size], new_weights[size] = state, restart[state]
+                new_indices[size] = state
+                new_data[size] = restart[state]
                 size += restart[state] > 0
-        new_bounds[row + 1] = size
-    return new_bounds, new_targets, new_weights
+        new_indptr[row + 1] = size
+    return new_indptr, new_indices, new_data
 
 
 @kernel
 def _mix(
-    bounds: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
     rewards: np.ndarray,
     durations: np.ndarray,
     policy: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
     states, actions = policy.shape
-    new_bounds = np.empty(states + 1, np.int64)
-    new_targets, new_weights = np.empty(bounds[-1], np.int64), np.empty(bounds[-1], np.float64)
-    mean_rewards, mean_durations = np.empty(states, np.float64), np.empty(states, np.float64)
-    new_bounds[0] = size = 0
+    new_indptr = np.empty(states + 1, np.int64)
+    new_indices = np.empty(indptr[-1], np.int64)
+    new_data = np.empty(indptr[-1], np.float64)
+    mean_rewards = np.empty(states, np.float64)
+    mean_durations = np.empty(states, np.float64)
+    new_indptr[0] = size = 0
     for state in range(states):
         reward = duration = 0.0
         for action in range(actions):
-            chance, row = policy[state, action], state * actions + action
+            chance = policy[state, action]
+            row = state * actions + action
             if chance > 0:
                 reward += chance * rewards[state, action]
                 duration += chance * durations[state, action]
-                for edge in range(bounds[row], bounds[row + 1]):
-                    new_targets[size], new_weights[size] = targets[edge], chance * weights[edge]
-                    size += new_weights[size] > 0
-        new_bounds[state + 1], mean_rewards[state], mean_durations[state] = size, reward, duration
-    return new_bounds, new_targets, new_weights, mean_rewards, mean_durations
+                for edge in range(indptr[row], indptr[row + 1]):
+                    new_indices[size] = indices[edge]
+                    new_data[size] = chance * data[edge]
+                    size += new_data[size] > 0
+        new_indptr[state + 1] = size
+        mean_rewards[state] = reward
+        mean_durations[state] = duration
+    return new_indptr, new_indices, new_data, mean_rewards, mean_durations
