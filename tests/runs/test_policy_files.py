@@ -36,6 +36,13 @@ def test_a_file_that_holds_a_pickle_is_refused(tmp_path):
         fvac.load_policy(tmp_path / "policy.npz")
 
 
+def test_a_policy_of_an_unknown_kind_is_refused(tmp_path):
+    header = '{"format": 1, "spaces": null, "kind": "forest"}'
+    np.savez(tmp_path / "policy.npz", header=np.bytes_(header))
+    with pytest.raises(fvac.FvacError, match="does not know: 'forest'"):
+        fvac.load_policy(tmp_path / "policy.npz")
+
+
 def test_a_truncated_file_is_refused(tmp_path):
     fvac.solve("maze-4x5").policy.save(path := tmp_path / "policy")
     path.write_bytes(path.read_bytes()[:200])

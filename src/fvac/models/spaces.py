@@ -4,76 +4,93 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from fvac.errors import FvacError
+from fvac.observations import Action, Mask, Observation
+
+Integers: TypeAlias = "int | list[Integers]"  # in the shape of one action
 
 
 @dataclass(frozen=True)
 class Spaces:
     """Plain data, which a policy's file holds. An action is an integer, or an array of them."""
 
-    sizes: Any  # how many values each part of an action has: an integer, or nested lists
-    start: Any  # the least action
+    sizes: Integers  # how many values each part of an action has
+    start: Integers  # the least action
     dtype: str
     dimensions: int  # of the first array in one observation
 
     @cached_property
     def count(self) -> int:
-        return math.prod(np.ravel(self.sizes).tolist())
+        return math.prod(self._flat_sizes)
 
     @cached_property
     def actions(self) -> np.ndarray:
         """The simulator's action for each number."""
-        parts = np.indices(np.ravel(self.sizes).tolist()).reshape(-1, self.count).T
-        return (parts.reshape(-1, *np.shape(self.sizes)) + self.start).astype(self.dtype)
+        parts = np.indices(self._flat_sizes).reshape(-1, self.count).T
+        offsets = parts.reshape(-1, *np.shape(self.sizes))
+        return (offsets + self.start).astype(self.dtype)
 
-    def action(self, number: int) -> Any:
-        return self.start + number if type(self.start) is int else self.actions[number].copy()
+    def action(self, number: int) -> Action:
+        if type(self.start) is int:
+            return self.start + number
+        return self.actions[number].copy()
 
-    def number(self, action: Any) -> int | None:
+    def number(self, action: Action) -> int | None:
         """The number of an action, or None if it is no action."""
         if np.shape(action) != np.shape(self.sizes):
             return None
         parts = np.ravel(np.subtract(action, self.start))
-        if (parts % 1 != 0).any() or (parts < 0).any() or (parts >= np.ravel(self.sizes)).any():
+        if (parts % 1 != 0).any() or (parts < 0).any() or (parts >= self._flat_sizes).any():
             return None
-        return int(np.ravel_multi_index(tuple(parts.astype(int)), np.ravel(self.sizes).tolist()))
+        return int(np.ravel_multi_index(tuple(parts.astype(int)), self._flat_sizes))
 
-    def mask(self, mask: Any) -> Any:
-        """One flag for each number, from that or from the masks of an action's parts."""
+    def mask(self, mask: Mask) -> Mask:
+        """A new flag for each number, from such flags or from the masks of an action's parts."""
         if type(self.start) is int:
             return mask.copy() if type(mask) is np.ndarray else list(mask)
-        sizes = np.ravel(self.sizes)
         flags = _flat(mask)
-        if len(flags) == sizes.sum():
-            parts = np.split(flags, sizes.cumsum()[:-1])
+        if len(flags) == sum(self._flat_sizes):
+            parts = np.split(flags, np.cumsum(self._flat_sizes)[:-1])
             return np.all(np.meshgrid(*parts, indexing="ij"), axis=0).ravel()
         if len(flags) != self.count:
             raise FvacError(f"This action_mask does not fit actions of sizes {self.sizes}: {mask}")
         return flags
 
-    def is_batch(self, observation: Any) -> bool:
+    def is_batch(self, observation: Observation) -> bool:
         if isinstance(observation, list) and isinstance(observation[0], tuple | Mapping):
             return True
-        while isinstance(observation, tuple | Mapping):
-            first = min(observation) if isinstance(observation, Mapping) else 0
-            observation = observation[first]
-        return np.ndim(observation) > self.dimensions
+        return np.ndim(_first_array(observation)) > self.dimensions
+
+    @cached_property
+    def _flat_sizes(self) -> list[int]:
+        return np.ravel(self.sizes).tolist()
 
 
-def unbatch(batch: Any) -> list[Any]:
+def unbatch(batch: Observation) -> list[Observation]:
     """The observations in a batch, which may be a dict or a tuple of batches."""
     if isinstance(batch, Mapping):
-        return [dict(zip(batch, row, strict=True)) for row in unbatch(tuple(batch.values()))]
+        rows = unbatch(tuple(batch.values()))
+        return [dict(zip(batch, row, strict=True)) for row in rows]
     if isinstance(batch, tuple):
         return list(zip(*map(unbatch, batch), strict=True))
-    return batch.tolist() if isinstance(batch, np.ndarray) and batch.ndim == 1 else list(batch)
+    if isinstance(batch, np.ndarray) and batch.ndim == 1:
+        return batch.tolist()
+    return list(batch)
 
 
-def _flat(mask: Any) -> np.ndarray:
+def _first_array(observation: Observation) -> Observation:
+    if isinstance(observation, Mapping):
+        return _first_array(observation[min(observation)])
+    if isinstance(observation, tuple):
+        return _first_array(observation[0])
+    return observation
+
+
+def _flat(mask: Mask) -> np.ndarray:
     if isinstance(mask, tuple | list):
         return np.concatenate([_flat(part) for part in mask])
     return np.ravel(mask).astype(bool)

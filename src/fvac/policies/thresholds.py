@@ -1,12 +1,13 @@
 """A policy that admits each class of job while its count is below a threshold."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from fvac.models.job_classes import JobClasses
+from fvac.observations import Allowed, Observation
 from fvac.policies.policy import Policy
+from fvac.policies.storage import Arrays, Header
 
 
 class ThresholdPolicy(Policy):
@@ -17,22 +18,26 @@ class ThresholdPolicy(Policy):
         thresholds: Sequence[int],
         classes: JobClasses,
         actions: int,
-        allowed: Callable[[Any], Any] | None = None,
+        allowed: Allowed | None = None,
     ) -> None:
         self.thresholds = tuple(map(int, thresholds))
-        self.classes, self.actions, self.allowed = classes, actions, allowed
+        self.classes = classes
+        self.actions = actions
+        self.allowed = allowed
 
-    def preferences(self, observations: Sequence[Any]) -> np.ndarray:
-        chosen = self.classes.action(self.classes.counts(observations) < self.thresholds)
-        return np.eye(self.actions)[chosen]
+    def preferences(self, observations: Sequence[Observation]) -> np.ndarray:
+        admitted = self.classes.counts(observations) < self.thresholds
+        return np.eye(self.actions)[self.classes.action(admitted)]
 
-    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        data = {"kind": "thresholds", "thresholds": self.thresholds, "actions": self.actions}
-        return data, {name: np.array(numbers) for name, numbers in vars(self.classes).items()}
+    def contents(self) -> tuple[Header, Arrays]:
+        header = {"kind": "thresholds", "thresholds": self.thresholds, "actions": self.actions}
+        arrays = {
+            "positions": np.array(self.classes.positions),
+            "actions": np.array(self.classes.actions),
+        }
+        return header, arrays
 
     @classmethod
-    def read(
-        cls, data: dict[str, Any], arrays: dict[str, np.ndarray], cell: Callable[[Any], Any] | None
-    ) -> "ThresholdPolicy":
+    def read(cls, header: Header, arrays: Arrays) -> "ThresholdPolicy":
         classes = JobClasses(arrays["positions"].tolist(), arrays["actions"].tolist())
-        return cls(data["thresholds"], classes, data["actions"])
+        return cls(header["thresholds"], classes, header["actions"])
