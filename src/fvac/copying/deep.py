@@ -6,26 +6,37 @@ import pickle
 import random
 import types
 import weakref
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Literal
 
 import numpy as np
 
-from fvac.copying.generators import is_generator, reseed
+from fvac.copying.generators import (
+    AnyGenerator,
+    draw_seed,
+    generators_among,
+    is_generator,
+    legacy_seed,
+    reseed,
+)
 from fvac.copying.snapshots import VALUES
 from fvac.errors import FvacError
+from fvac.observations import State
 
 HELP = "See 'Models that cannot be copied' in docs/copying.md, and examples/simpy_port.py."
 _ATOMS = frozenset({int, float, bool, str, type(None), np.int64, np.float64})
 _SHARED = (*VALUES, types.FunctionType, weakref.ref, property)
-_SEEDED: dict[type, Any] = {
+
+# The usual generators, which are quicker to make from a seed than to copy and reseed.
+_FROM_SEED: dict[type, Callable[[int], AnyGenerator]] = {
     random.Random: random.Random,
     np.random.Generator: np.random.default_rng,
-    np.random.RandomState: lambda seed: np.random.RandomState(divmod(seed, 2**32)),
+    np.random.RandomState: lambda seed: np.random.RandomState(legacy_seed(seed)),
 }
-_treatments: dict[type, str] = {}
 
 
-def duplicate(value: Any, rng: np.random.Generator | None = None) -> Any:
+def duplicate(value: State, rng: np.random.Generator | None = None) -> State:
     """A deep copy. It shares `rng`, and any other generator in it gets a new seed from `rng`."""
     kind = type(value)
     if kind in _ATOMS or (isinstance(value, tuple) and _ATOMS.issuperset(map(type, value))):
@@ -48,12 +59,12 @@ def duplicate(value: Any, rng: np.random.Generator | None = None) -> Any:
         ) from error
 
 
-def _deep_copy(value: Any, rng: np.random.Generator | None) -> Any:
-    made: dict[int, Any] = {id(rng): rng}
-    result = copy.deepcopy(value, made)
+def _deep_copy(value: State, rng: np.random.Generator | None) -> State:
+    copies: dict[int, object] = {id(rng): rng}
+    result = copy.deepcopy(value, copies)
     if rng is not None:
-        kinds = set(filter(is_generator, set(map(type, made.values()))))
-        reseed([v for v in made.values() if type(v) in kinds and v is not rng], rng)
+        generators = generators_among(copies.values())
+        reseed([generator for generator in generators if generator is not rng], rng)
     return result
 
 
@@ -65,47 +76,53 @@ class _Writer(pickle.Pickler):
     """Does what `copy.deepcopy` does, several times as fast. Code and values are shared."""
 
     def __init__(self, rng: np.random.Generator | None) -> None:
-        self.file, self.rng = io.BytesIO(), rng
-        self.shared: list[Any] = []
+        self.rng = rng
+        self.file = io.BytesIO()
+        self.set_aside: list[object] = []  # the copy gets these objects without any pickling
         super().__init__(self.file, pickle.HIGHEST_PROTOCOL)
 
-    def copy(self, value: Any) -> Any:
+    def copy(self, value: State) -> State:
         self.dump(value)
         reader = _Reader(io.BytesIO(self.file.getvalue()))
-        reader.shared = self.shared
+        reader.set_aside = self.set_aside
         return reader.load()
 
     def reducer_override(self, value: Any) -> Any:
-        treatment = _treatments.get(type(value)) or _treatment(type(value))
-        if treatment == "pickle" or value is _shared:
+        kind: type = type(value)
+        treatment = _treatment(kind)
+        if treatment == "pickle" or value is _set_aside:
             return NotImplemented
-        if treatment == "array" and not value.dtype.hasobject:
-            value = value.copy()
-        elif type(value) in _SEEDED and self.rng is not None and value is not self.rng:
-            value = _SEEDED[type(value)](int(self.rng.bit_generator.random_raw()))
-        elif treatment != "share" and value is not self.rng:
+        if treatment == "share" or value is self.rng:
+            in_copy = value
+        elif treatment == "array" and not value.dtype.hasobject:
+            in_copy = value.copy()
+        elif kind in _FROM_SEED and self.rng is not None:
+            in_copy = _FROM_SEED[kind](draw_seed(self.rng))
+        else:
             raise _NeedsDeepCopy
-        self.shared.append(value)
-        return _shared, (len(self.shared) - 1,)
+        self.set_aside.append(in_copy)
+        return _set_aside, (len(self.set_aside) - 1,)
 
 
 class _Reader(pickle.Unpickler):
-    shared: list[Any]
+    set_aside: list[object]
 
     def find_class(self, module: str, name: str) -> Any:
-        return self.shared.__getitem__ if name == "_shared" else super().find_class(module, name)
+        if name == "_set_aside":
+            return self.set_aside.__getitem__
+        return super().find_class(module, name)
 
 
-def _shared() -> None:
-    """In a pickle, this name stands for the list of objects that the copy shares."""
+def _set_aside(index: int) -> None:
+    """In a pickle, a call of this stands for one of the objects that the writer set aside."""
 
 
-def _treatment(kind: type) -> str:
-    own_way = is_generator(kind) or hasattr(kind, "__deepcopy__")
-    _treatments[kind] = (
-        "share" if issubclass(kind, _SHARED)
-        else "array" if kind is np.ndarray
-        else "deep copy" if own_way
-        else "pickle"
-    )  # fmt: skip
-    return _treatments[kind]
+@cache
+def _treatment(kind: type) -> Literal["share", "array", "deep copy", "pickle"]:
+    if issubclass(kind, _SHARED):
+        return "share"
+    if kind is np.ndarray:
+        return "array"
+    if is_generator(kind) or hasattr(kind, "__deepcopy__"):
+        return "deep copy"
+    return "pickle"

@@ -16,19 +16,22 @@ import re
 import struct
 import types
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, MutableSequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from fvac.copying.generators import GENERATORS
 
-Entry = tuple[Callable[[Any, Any], None], Any, Any]  # write(target, contents)
-Reader = Callable[[Any, list[Entry]], Iterable[Any]]  # adds entries, and returns the children
+# `(write, target, contents)`: calling `write(target, contents)` puts one object back.
+Entry: TypeAlias = tuple[Callable[[Any, Any], None], Any, Any]
+# `read(value, entries)` adds the value's entries, and returns its children.
+Reader: TypeAlias = Callable[[Any, list[Entry]], Iterable[object]]
 
-VALUES: tuple[Any, ...] = (
+# Types that never change, or whose changes are no part of a model's state.
+VALUES: tuple[type, ...] = (
     *(numbers.Number, str, bytes, types.NoneType, range, slice, frozenset, enum.Enum, type),
     *(np.bool_, np.datetime64, np.timedelta64, np.dtype, np.ufunc, re.Pattern, pathlib.PurePath),
     *(datetime.date, datetime.time, datetime.timedelta, types.ModuleType, types.CodeType),
@@ -36,53 +39,63 @@ VALUES: tuple[Any, ...] = (
 )
 _ATOMS: set[type] = {int, float, bool, str, types.NoneType}
 _DISPLAY_PACKAGES = {"pygame", "pyglet", "matplotlib", "PIL", "tqdm", "rich"}
-_WORD = struct.calcsize("P")
+_POINTER_BYTES = struct.calcsize("P")
 
 
 class Walker:
     """Finds the mutable objects under some roots. It passes over the types in `constant`."""
 
-    def __init__(self, constant: tuple[Any, ...] = ()) -> None:
-        self.constant: tuple[Any, ...] = (*VALUES, *GENERATORS, *constant)
-        self.leaves = set(_ATOMS)
+    def __init__(self, constant: tuple[type, ...] = ()) -> None:
+        self.constant = (*VALUES, *GENERATORS, *constant)
+        self.leaves = set(_ATOMS)  # the types met so far that need no entry
         self.readers: dict[type, Reader] = {dict: _read_dict, list: _read_list}
         self.opaque: dict[type, bool] = {}  # types with hidden insides: can they be copied?
 
-    def walk(self, found: list[Any], seen: set[int], thorough: bool = False) -> list[Entry]:
+    def walk(
+        self, found: list[object], seen: set[int], *, with_leaves: bool = False
+    ) -> list[Entry]:
         """The snapshot of the objects in `found`, which grows. `seen` holds the ids to skip."""
         entries: list[Entry] = []
-        leaves, readers = _ATOMS if thorough else self.leaves, self.readers
+        passed_over = _ATOMS if with_leaves else self.leaves
+        readers = self.readers
         for value in found:
-            read = readers.get(type(value)) or self._meet(value)
+            read = readers.get(type(value))
+            if read is None:
+                read = readers[type(value)] = self._new_reader(value)
             for child in read(value, entries):
-                if type(child) not in leaves and id(child) not in seen:
+                if type(child) not in passed_over and id(child) not in seen:
                     seen.add(id(child))
                     found.append(child)
         return entries
 
-    def reachable(self, roots: list[Any], skipped: Iterable[int] = ()) -> list[Any]:
+    def reachable(self, roots: Iterable[object], skipped: Iterable[int] = ()) -> list[object]:
         """The roots and all under them, leaves included, in a fixed order."""
         found = list(roots)
-        self.walk(found, {*map(id, roots), *skipped}, thorough=True)
+        self.walk(found, {*map(id, found), *skipped}, with_leaves=True)
         return found
 
-    def _meet(self, value: Any) -> Reader:
+    def cannot_copy(self, kind: type) -> bool:
+        """Whether it has met this type, and can neither look inside it nor copy it."""
+        return self.opaque.get(kind) is False
+
+    def _new_reader(self, value: object) -> Reader:
+        """The reader for the value's type, which is noted if it is a leaf or opaque."""
         kind = type(value)
         if issubclass(kind, self.constant) or kind is object or is_display(kind):
             self.leaves.add(kind)
-            parts: list[Reader] = []
-        else:
-            parts = _parts(kind)
-            if _hides_contents(kind):
-                self.opaque[kind] = _can_copy(value)
-                parts = [] if self.opaque[kind] else parts
-        self.readers[kind] = parts[0] if len(parts) == 1 else partial(_read_all, parts)
-        return self.readers[kind]
+            return _read_nothing
+        if _hides_contents(kind):
+            self.opaque[kind] = _can_copy(value)
+            if self.opaque[kind]:  # a deep copy takes it whole
+                return _read_nothing
+        parts = _part_readers(kind)
+        return parts[0] if len(parts) == 1 else partial(_read_all, parts)
 
 
 def is_display(kind: type) -> bool:
     """Whether it is a window, an image or the like, which does not affect the simulation."""
-    return str(getattr(kind, "__module__", "")).partition(".")[0] in _DISPLAY_PACKAGES
+    module = str(getattr(kind, "__module__", ""))
+    return module.partition(".")[0] in _DISPLAY_PACKAGES
 
 
 def restore(entries: list[Entry]) -> None:
@@ -90,9 +103,13 @@ def restore(entries: list[Entry]) -> None:
         write(target, contents)
 
 
-def _parts(kind: type) -> list[Reader]:
+def _part_readers(kind: type) -> list[Reader]:
     """One reader for the container that a type extends, one for its fields, one for its slots."""
-    parts = [read for base, read in _CONTAINERS.items() if issubclass(kind, base)][:1]
+    parts = []
+    for base, read in _CONTAINERS.items():
+        if issubclass(kind, base):
+            parts.append(read)
+            break
     if kind.__dictoffset__:
         parts.append(_read_fields)
     if slots := _slots(kind):
@@ -114,41 +131,49 @@ def _hides_contents(kind: type) -> bool:
     """Whether instances hold more than fields and slots, as those of extension types do."""
     if issubclass(kind, (*_CONTAINERS, types.SimpleNamespace)):
         return False
-    pointers = len(_slots(kind)) + (kind.__dictoffset__ > 0) + (kind.__weakrefoffset__ > 0)
-    return kind.__basicsize__ > object.__basicsize__ + _WORD * pointers
+    pointers = len(_slots(kind))
+    if kind.__dictoffset__ > 0:
+        pointers += 1
+    if kind.__weakrefoffset__ > 0:
+        pointers += 1
+    return kind.__basicsize__ > object.__basicsize__ + _POINTER_BYTES * pointers
 
 
-def _can_copy(value: Any) -> bool:
+def _can_copy(value: object) -> bool:
     try:
         return copy.deepcopy(value) is not value
     except Exception:
         return False
 
 
-def _read_all(parts: list[Reader], value: Any, entries: list[Entry]) -> Iterable[Any]:
+def _read_nothing(value: object, entries: list[Entry]) -> Iterable[object]:
+    return ()
+
+
+def _read_all(parts: list[Reader], value: object, entries: list[Entry]) -> Iterable[object]:
     return [child for read in parts for child in read(value, entries)]
 
 
-def _read_fields(value: Any, entries: list[Entry]) -> Iterable[Any]:
+def _read_fields(value: object, entries: list[Entry]) -> Iterable[object]:
     fields = value.__dict__.copy()
     entries.append((write_fields, value, fields))
     return fields.values()
 
 
-def write_fields(target: Any, fields: dict[str, Any]) -> None:
+def write_fields(target: object, fields: dict[str, object]) -> None:
     own = target.__dict__
     own.update(fields)
-    if len(own) != len(fields):
-        _write_mapping(own, fields)
+    if len(own) != len(fields):  # it has gained a field since
+        _refill(own, fields)
 
 
-def _read_slots(names: list[str], value: Any, entries: list[Entry]) -> Iterable[Any]:
+def _read_slots(names: list[str], value: object, entries: list[Entry]) -> Iterable[object]:
     fields = {name: getattr(value, name) for name in names if hasattr(value, name)}
     entries.append((_write_slots, value, (names, fields)))
     return fields.values()
 
 
-def _write_slots(target: Any, contents: tuple[list[str], dict[str, Any]]) -> None:
+def _write_slots(target: object, contents: tuple[list[str], dict[str, object]]) -> None:
     names, fields = contents
     for name in names:
         if name in fields:
@@ -157,41 +182,41 @@ def _write_slots(target: Any, contents: tuple[list[str], dict[str, Any]]) -> Non
             object.__delattr__(target, name)
 
 
-def _read_dict(value: dict[Any, Any], entries: list[Entry]) -> Iterable[Any]:
-    entries.append((_write_mapping, value, dict(value)))
+def _read_dict(value: dict[object, object], entries: list[Entry]) -> Iterable[object]:
+    entries.append((_refill, value, dict(value)))
     return [*value, *value.values()]
 
 
-def _read_set(value: set[Any], entries: list[Entry]) -> Iterable[Any]:
-    entries.append((_write_mapping, value, set(value)))
+def _read_set(value: set[object], entries: list[Entry]) -> Iterable[object]:
+    entries.append((_refill, value, set(value)))
     return value
 
 
-def _write_mapping(target: Any, contents: Any) -> None:
+def _refill(target: dict[Any, Any] | set[Any], contents: Iterable[Any]) -> None:
     target.clear()
     target.update(contents)
 
 
-def _read_list(value: Any, entries: list[Entry]) -> Iterable[Any]:
+def _read_list(value: MutableSequence[object], entries: list[Entry]) -> Iterable[object]:
     entries.append((_write_list, value, value[:]))
     return value
 
 
-def _write_list(target: Any, contents: Any) -> None:
+def _write_list(target: MutableSequence[object], contents: Iterable[object]) -> None:
     target[:] = contents
 
 
-def _read_deque(value: deque[Any], entries: list[Entry]) -> Iterable[Any]:
+def _read_deque(value: deque[object], entries: list[Entry]) -> Iterable[object]:
     entries.append((_write_deque, value, list(value)))
     return value
 
 
-def _write_deque(target: deque[Any], contents: list[Any]) -> None:
+def _write_deque(target: deque[object], contents: list[object]) -> None:
     target.clear()
     target.extend(contents)
 
 
-def _read_array(value: np.ndarray, entries: list[Entry]) -> Iterable[Any]:
+def _read_array(value: np.ndarray, entries: list[Entry]) -> Iterable[object]:
     if value.flags.writeable:
         entries.append((_write_array, value, value.copy()))
     return value.ravel().tolist() if value.dtype.hasobject else ()
@@ -201,15 +226,20 @@ def _write_array(target: np.ndarray, contents: np.ndarray) -> None:
     target[...] = contents
 
 
-def _read_cell(cell: types.CellType, entries: list[Entry]) -> Iterable[Any]:
+def _read_cell(cell: types.CellType, entries: list[Entry]) -> Iterable[object]:
     if cell == types.CellType():  # it is empty
         return ()
     entries.append((_write_cell, cell, cell.cell_contents))
     return (cell.cell_contents,)
 
 
-def _write_cell(cell: types.CellType, contents: Any) -> None:
+def _write_cell(cell: types.CellType, contents: object) -> None:
     cell.cell_contents = contents
+
+
+def _read_function(function: types.FunctionType, entries: list[Entry]) -> Iterable[object]:
+    cells = function.__closure__ or ()
+    return (*cells, function.__defaults__)
 
 
 _CONTAINERS: dict[type, Reader] = {
@@ -222,7 +252,7 @@ _CONTAINERS: dict[type, Reader] = {
     np.ndarray: _read_array,
     types.CellType: _read_cell,
     tuple: lambda value, _: value,
-    types.FunctionType: lambda value, _: (*(value.__closure__ or ()), value.__defaults__),
+    types.FunctionType: _read_function,
     types.MethodType: lambda value, _: (value.__self__,),
     types.BuiltinMethodType: lambda value, _: (value.__self__,),
     partial: lambda value, _: (value.func, value.args, value.keywords),

@@ -4,7 +4,7 @@ import io
 import pickle
 import types
 from collections import Counter
-from typing import Any
+from typing import Any, TypeAlias
 
 import cloudpickle
 import numpy as np
@@ -15,39 +15,54 @@ from fvac.copying.gym.copiers import Copier
 from fvac.copying.snapshots import is_display
 from fvac.errors import FvacError
 
-Anchors = dict[Any, Any]
+Anchors: TypeAlias = dict[Any, object]  # each name is the same in environments made alike
+
+_CODE = (types.FunctionType, types.CellType, types.ModuleType)
 
 
 def find_anchors(copier: Copier) -> Anchors:
     """The objects that a pickle names instead of holding: layers, constants, code and handles."""
-    anchors: Anchors = {"copier": copier, **dict(enumerate(copier.layers)), **copier.constants}
-    counts: Counter[str] = Counter()
+    anchors: Anchors = {"copier": copier}
+    anchors.update(enumerate(copier.layers))
+    for (depth, name), constant in copier.constants.items():
+        anchors[depth, name] = constant
     for number, bulk in enumerate(copier.bulk):
-        anchors["bulk", number], anchors["bulk root", number] = bulk, bulk.root
+        anchors["bulk", number] = bulk
+        anchors["bulk root", number] = bulk.root
+    counts: Counter[str] = Counter()
     for value in copier.survey():
-        kind = type(value)
-        if value is copier.layers[-1]._np_random:  # it comes and goes
-            continue
-        code = kind in (types.FunctionType, types.CellType, types.ModuleType)
-        handle = copier.surveyor.opaque.get(kind) is False or is_display(kind)
-        if code or handle or is_generator(kind) or isinstance(value, Space | io.IOBase):
-            counts[kind.__qualname__] += 1
-            anchors[kind.__qualname__, counts[kind.__qualname__]] = value
+        if _is_anchor(value, copier):
+            name = type(value).__qualname__
+            counts[name] += 1
+            anchors[name, counts[name]] = value
     return anchors
 
 
+def _is_anchor(value: object, copier: Copier) -> bool:
+    if value is copier.core._np_random:  # it comes and goes
+        return False
+    kind = type(value)
+    is_handle = copier.surveyor.cannot_copy(kind) or is_display(kind)
+    return kind in _CODE or is_handle or is_generator(kind) or isinstance(value, Space | io.IOBase)
+
+
 class Saved:
-    """A snapshot, which turns into bytes only if it is pickled or goes to another environment."""
+    """A snapshot, which turns into bytes only if it is pickled or goes to another environment.
+
+    Without anchors, its content is those bytes.
+    """
 
     def __init__(self, anchors: Anchors | None, content: Any) -> None:
-        self.anchors, self.content = anchors, content
+        self.anchors = anchors
+        self.content = content
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Saved"], tuple[None, bytes]]:
         return Saved, (None, self._bytes())
 
     def content_for(self, anchors: Anchors) -> Any:
-        at_home = self.anchors is not None and self.anchors["copier"] is anchors["copier"]
-        return self.content if at_home else _Reader(self._bytes(), anchors).load()
+        if self.anchors is not None and self.anchors["copier"] is anchors["copier"]:
+            return self.content
+        return _Reader(self._bytes(), anchors).load()
 
     def _bytes(self) -> bytes:
         if self.anchors is None:
@@ -65,17 +80,19 @@ class _Writer(cloudpickle.Pickler):
         super().__init__(file)
         self.names = {id(value): name for name, value in anchors.items() if value is not None}
 
-    def persistent_id(self, value: Any) -> Any:
+    def persistent_id(self, value: object) -> str | None:
         name = self.names.get(id(value))
         return None if name is None else repr(name)
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> object:
         """Keep a view of an array a view."""
-        base = value.base if type(value) is np.ndarray else None
-        if type(base) is not np.ndarray or not base.flags.forc or base.dtype.hasobject:
-            return super().reducer_override(value)
-        offset = value.ctypes.data - base.ctypes.data
-        return np.ndarray, (value.shape, value.dtype, base, offset, value.strides)
+        if type(value) is np.ndarray and type(value.base) is np.ndarray:
+            base = value.base
+            is_contiguous = base.flags.c_contiguous or base.flags.f_contiguous
+            if is_contiguous and not base.dtype.hasobject:
+                offset = value.ctypes.data - base.ctypes.data
+                return np.ndarray, (value.shape, value.dtype, base, offset, value.strides)
+        return super().reducer_override(value)
 
 
 class _Reader(pickle.Unpickler):
@@ -83,7 +100,7 @@ class _Reader(pickle.Unpickler):
         super().__init__(io.BytesIO(data))
         self.anchors = {repr(name): value for name, value in anchors.items()}
 
-    def persistent_load(self, name: str) -> Any:
+    def persistent_load(self, name: str) -> object:
         if name not in self.anchors:
             raise FvacError("This state was saved from an environment that was made differently.")
         return self.anchors[name]

@@ -10,8 +10,10 @@ from gymnasium import spaces
 from fvac.copying.deep import duplicate
 from fvac.errors import FvacError
 from fvac.models.spaces import Spaces
+from fvac.observations import Observation
 
 MAX_ACTIONS = 10_000
+_COUNT_BITS = 63  # a count of observations must fit a signed 64-bit integer
 
 
 def describe(actions: spaces.Space[Any], observations: spaces.Space[Any]) -> Spaces:
@@ -23,8 +25,13 @@ def describe(actions: spaces.Space[Any], observations: spaces.Space[Any]) -> Spa
             "Continuous actions can be cut into a few with gymnasium.wrappers.DiscretizeAction."
         )
     sizes = actions.n if isinstance(actions, spaces.Discrete) else actions.nvec
-    dimensions = len(next(parts(observations)).shape or ())
-    result = Spaces(sizes.tolist(), actions.start.tolist(), str(actions.dtype), dimensions)
+    first_part = next(parts(observations))
+    result = Spaces(
+        sizes=sizes.tolist(),
+        start=actions.start.tolist(),
+        dtype=str(actions.dtype),
+        dimensions=len(first_part.shape or ()),
+    )
     if result.count > MAX_ACTIONS:
         raise FvacError(f"{actions} has {result.count:,} actions; the limit is {MAX_ACTIONS:,}.")
     return result
@@ -47,7 +54,7 @@ def is_real(space: spaces.Space[Any]) -> bool:
 
 
 def size(space: spaces.Space[Any]) -> int | None:
-    """How many observations there are, if they are finite and can be counted in 63 bits."""
+    """How many observations there are, or None if they are endless or too many to count."""
     sizes: list[float] = []
     for part in parts(space):
         if isinstance(part, spaces.Discrete):
@@ -60,10 +67,12 @@ def size(space: spaces.Space[Any]) -> int | None:
             sizes += (part.high.astype(float) - part.low + 1).ravel().tolist()
         else:
             return None
-    return math.prod(map(int, sizes)) if np.log2(sizes).sum() < 63 else None
+    if np.log2(sizes).sum() < _COUNT_BITS:
+        return math.prod(map(int, sizes))
+    return None
 
 
-def keeper(space: spaces.Space[Any]) -> Callable[[Any], Any]:
+def keeper(space: spaces.Space[Any]) -> Callable[[Observation], Observation]:
     """The function that turns an observation into one that later steps leave alone."""
     if isinstance(space, spaces.Discrete):
         return int
@@ -80,8 +89,8 @@ def keeper(space: spaces.Space[Any]) -> Callable[[Any], Any]:
     return duplicate
 
 
-def _real_array(value: Any) -> np.ndarray:
+def _real_array(value: Observation) -> np.ndarray:
     kept = np.array(value)
-    if math.isnan(np.vdot(kept, kept)):
+    if math.isnan(np.vdot(kept, kept)):  # quicker than np.isnan(kept).any()
         raise ValueError(f"the observation {kept} holds NaN")
     return kept

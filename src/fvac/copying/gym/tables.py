@@ -1,38 +1,47 @@
 """The transition tables of Gymnasium's toy-text environments, for exact answers only."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fvac.errors import FvacError
 from fvac.models.tabulation import ENTRY, MAX_STATES, Tabulation
 
+ToyText: TypeAlias = Any  # these share `P` and `initial_state_distrib`, but no base class
 
-def tabulate(env: Any, time_limit: int | None) -> Tabulation | None:
+
+def tabulate(env: ToyText, time_limit: int | None) -> Tabulation | None:
     """None unless the table is known to be all that decides a step."""
-    own_code = all(
-        method.__module__.startswith("gymnasium.envs.toy_text")
-        for method in (type(env).step, type(env).reset)
-    )
-    if not own_code or not hasattr(env, "P") or getattr(env, "fickle_passenger", False):
+    if not _follows_its_table(env):
         return None
-    states, actions = len(env.P), int(env.action_space.n)
-    entries = np.array(
-        [
-            (state * actions + action, probability, after, reward, 1.0, done, 0.0)
-            for state in range(states)
-            for action in _allowed(env, state)
-            for probability, after, reward, done in env.P[state][action]
-            if probability
-        ],
-        ENTRY,
-    )
-    table = Tabulation(entries, actions, env.initial_state_distrib, list(range(states)))
+    states = len(env.P)
+    actions = int(env.action_space.n)
+    duration = 1.0
+    tally = 0.0
+    entries = [
+        (state * actions + action, probability, after, reward, duration, done, tally)
+        for state in range(states)
+        for action in _allowed(env, state)
+        for probability, after, reward, done in env.P[state][action]
+        if probability
+    ]
+    observations = list(range(states))
+    table = Tabulation(np.array(entries, ENTRY), actions, env.initial_state_distrib, observations)
     return table if time_limit is None else _with_clock(table, time_limit)
 
 
-def _allowed(env: Any, state: int) -> Any:
-    return np.flatnonzero(env.action_mask(state)) if hasattr(env, "action_mask") else env.P[state]
+def _follows_its_table(env: ToyText) -> bool:
+    for method in (type(env).step, type(env).reset):
+        if not method.__module__.startswith("gymnasium.envs.toy_text"):
+            return False
+    return hasattr(env, "P") and not getattr(env, "fickle_passenger", False)
+
+
+def _allowed(env: ToyText, state: int) -> Iterable[int]:
+    if hasattr(env, "action_mask"):
+        return np.flatnonzero(env.action_mask(state)).tolist()
+    return env.P[state]
 
 
 def _with_clock(table: Tabulation, limit: int) -> Tabulation:
@@ -41,9 +50,9 @@ def _with_clock(table: Tabulation, limit: int) -> Tabulation:
     if states * limit > MAX_STATES:
         raise FvacError(f"{states:,} states and {limit:,} steps are too many to solve exactly.")
     entries = np.tile(table.entries, limit)
-    later = np.arange(limit).repeat(len(table.entries))  # the steps that may follow this one
-    entries["row"] += later * states * table.actions
-    entries["after"] += np.maximum(later - 1, 0) * states
-    entries["done"] |= later == 0
+    steps_left = np.arange(limit).repeat(len(table.entries))  # after the entry's own step
+    entries["row"] += steps_left * states * table.actions
+    entries["after"] += np.maximum(steps_left - 1, 0) * states
+    entries["done"] |= steps_left == 0
     start = np.concatenate([np.zeros(states * (limit - 1)), table.start])
     return Tabulation(entries, table.actions, start, table.observations * limit)
