@@ -4,7 +4,6 @@ import inspect
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
 
 
 class FvacError(Exception):
@@ -31,23 +30,25 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise FvacError(f"Unknown {name} {value!r}. Choose from: {', '.join(choices)}.")
 
 
-def require_function(name: str, value: Any, *arguments: str) -> None:
+def require_function(name: str, value: object, *arguments: str) -> None:
     """It must take exactly these arguments, if it says what it takes."""
+    requirement = f"{name} must be a function of ({', '.join(arguments)})"
+    if not callable(value):
+        raise FvacError(f"{requirement}, not {value!r}.")
+    uncompiled = getattr(value, "py_func", value)
     try:
-        inspect.signature(getattr(value, "py_func", value), follow_wrapped=False).bind(*arguments)
+        inspect.signature(uncompiled, follow_wrapped=False).bind(*arguments)
     except (ValueError, NameError):  # a built-in that does not say, or a lazy annotation
         pass
     except TypeError:
-        takes = f"one of {inspect.signature(value)}" if callable(value) else repr(value)
-        raise FvacError(
-            f"{name} must be a function of ({', '.join(arguments)}), not {takes}."
-        ) from None
+        raise FvacError(f"{requirement}, not one of {inspect.signature(value)}.") from None
 
 
 def step_budget(steps: float | None) -> int | None:
     """A budget as an integer, though it may be written as 1e6."""
-    whole = int(steps) if isinstance(steps, float) and steps.is_integer() else steps
-    if whole is None:
+    if steps is None:
         return None
-    require_count("steps", whole)
-    return int(whole)
+    if isinstance(steps, float) and steps.is_integer():
+        steps = int(steps)
+    require_count("steps", steps)
+    return int(steps)

@@ -6,7 +6,7 @@ import json
 import math
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from fvac.errors import FvacError
 
 FORMAT = 1
 PARTIAL = ".partial"  # the suffix of a file that is still being written
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def read_text(path: Path, encoding: str, max_bytes: int) -> str:
@@ -46,13 +47,14 @@ def write_file(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def to_json(data: Any, indent: int | None = None) -> str:
+def to_json(data: object, indent: int | None = None) -> str:
     """Strict JSON: NaN becomes null, and an infinity the text "inf" or "-inf"."""
     return json.dumps(_plain(data), indent=indent, default=repr)
 
 
-def _plain(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
+def _plain(value: object) -> object:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
     if isinstance(value, dict):
         return {str(name): _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
@@ -62,8 +64,9 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def write_json(path: Path, data: dict[str, Any]) -> None:
-    write_file(path, (to_json({"format": FORMAT, **data}) + "\n").encode())
+def write_json(path: Path, data: Mapping[str, object]) -> None:
+    text = to_json({"format": FORMAT, **data})
+    write_file(path, f"{text}\n".encode())
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -82,16 +85,19 @@ def read_header(text: bytes, path: Path) -> dict[str, Any]:
     return data
 
 
-def write_csv(path: Path, rows: Iterable[dict[str, Any]]) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    rows = [{_inert(name): _inert(value) for name, value in row.items()} for row in rows]
+def write_csv(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
+    """The columns are those of all the rows, in the order in which they first appear."""
+    escaped = [{_escaped(name): _escaped(value) for name, value in row.items()} for row in rows]
+    columns = dict.fromkeys(name for row in escaped for name in row)
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)))
+    writer = csv.DictWriter(text, list(columns))
     writer.writeheader()
-    writer.writerows(rows)
+    writer.writerows(escaped)
     write_file(path, text.getvalue().encode())
 
 
-def _inert(value: Any) -> Any:
-    risky = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
-    return f"'{value}" if risky else value
+def _escaped(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -15,7 +15,21 @@ from fvac.files import write_csv, write_json
 from fvac.runs.display import Result, as_text
 from fvac.runs.folder import HISTORY, RESULT
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 TOLERANCE = 0.1  # a run is solved when its value is this close to the optimum, relatively
+QUARTILE = 0.25  # the share that the interquartile mean trims from each end
+_RESAMPLES = 2000  # of the bootstrap: 50 of them lie beyond each end of the interval
+_INTERVAL = (0.025, 0.975)
+
+
+class Statistic(NamedTuple):
+    """A value and its 95% interval, as far as they are known."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
 @dataclass(frozen=True)
@@ -29,10 +43,11 @@ class Comparison(Result):
     @cached_property
     def methods(self) -> dict[str, list[Record]]:
         """Each label's runs, less those that failed."""
-        labels = dict.fromkeys(record.label for record in self.records)
-        return {
-            name: [r for r in self.records if r.label == name and not r.error] for name in labels
-        }
+        methods: dict[str, list[Record]] = {record.label: [] for record in self.records}
+        for record in self.records:
+            if not record.error:
+                methods[record.label].append(record)
+        return methods
 
     @cached_property
     def table(self) -> list[dict[str, Any]]:
@@ -42,19 +57,41 @@ class Comparison(Result):
     @property
     def history(self) -> list[dict[str, Any]]:  # type: ignore[override]
         """The learning curves' points."""
-        return [{"method": r.label, "seed": r.seed, **row} for r in self.records for row in r.curve]
+        return [
+            {"method": record.label, "seed": record.seed, **point}
+            for record in self.records
+            for point in record.curve
+        ]
 
     @property
     def runs(self) -> list[dict[str, Any]]:
-        names = "seed", "value", "steps", "seconds", "error"
-        return [{"method": r.label, **{n: getattr(r, n) for n in names}} for r in self.records]
+        return [
+            {
+                "method": record.label,
+                "seed": record.seed,
+                "value": record.value,
+                "steps": record.steps,
+                "seconds": record.seconds,
+                "error": record.error,
+            }
+            for record in self.records
+        ]
 
     def summary(self) -> dict[str, Any]:
-        failures = [f"{r.label}, seed {r.seed}, failed: {r.error}" for r in self.records if r.error]
-        names = "problem", "objective", "optimum", "target"
-        return {**{name: getattr(self, name) for name in names}, "notes": failures}
+        failures = [
+            f"{record.label}, seed {record.seed}, failed: {record.error}"
+            for record in self.records
+            if record.error
+        ]
+        return {
+            "problem": self.problem,
+            "objective": self.objective,
+            "optimum": self.optimum,
+            "target": self.target,
+            "notes": failures,
+        }
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "pd.DataFrame":
         """The table. For single runs or curves, pass `runs` or `history` to `pandas.DataFrame`."""
         import pandas as pd
 
@@ -77,84 +114,125 @@ class Comparison(Result):
 
     def readable_table(self) -> list[list[str]]:
         """The table's header and rows as text, each estimate with its 95% interval."""
-        header = "method", "runs", "solved", "interquartile mean", "steps to solve", "steps"
-        rows = [
-            [
-                row["method"],
-                f"{row['runs']} ({row['failed']} failed)" if row["failed"] else str(row["runs"]),
-                _with_interval(row, "solved", ".0%"),
-                _with_interval(row, "iqm", ".4g"),
-                {None: "-", math.inf: "never"}.get(row["to_solve"]) or f"{row['to_solve']:,.0f}",
-                as_text(row["steps"]),
-                f"{row['seconds']:.3g}",
-            ]
-            for row in self.table
+        header = [
+            "method",
+            "runs",
+            "solved",
+            "interquartile mean",
+            "steps to solve",
+            "steps",
+            "seconds",
         ]
-        return [[*header, "seconds"], *rows]
+        return [header, *map(_readable_row, self.table)]
 
     def html_table(self) -> str:
-        rows = (
-            "".join(f"<{tag}>{escape(text)}</{tag}>" for text in row)
-            for number, row in enumerate(self.readable_table())
-            for tag in ["td" if number else "th"]
-        )
-        return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
+        header, *rows = self.readable_table()
+        body = "".join(_html_row(row, tag="td") for row in rows)
+        return f"<table>{_html_row(header, tag='th')}{body}</table>"
 
     def _repr_html_(self) -> str:
         return super()._repr_html_() + self.html_table()
 
     def _row(self, label: str, records: list[Record]) -> dict[str, Any]:
         runs = sum(record.label == label for record in self.records)
+        failed = runs - len(records)
         values = np.array([record.value for record in records])
-        row = {"method": label, "runs": runs, "failed": runs - len(records)}
-        share, to_solve = (None, None, None), None
-        if self.target is not None:
-            solved = stats.binomtest(int((values >= self.target).sum()), runs)
-            share = solved.statistic, *solved.proportion_ci(method="wilson")
+        iqm = interquartile_mean(values)
+        if self.target is None:
+            solved = Statistic()
+            to_solve = None
+        else:
+            solved = _proportion(int((values >= self.target).sum()), runs)
             needed = [steps_to_solve(record, self.target) for record in records]
-            to_solve = float(np.median(needed + [math.inf] * (runs - len(records))))
+            to_solve = float(np.median(needed + [math.inf] * failed))
         return {
-            **row,
-            **dict(zip(("solved", "solved_low", "solved_high"), share, strict=True)),
-            **dict(zip(("iqm", "iqm_low", "iqm_high"), interquartile_mean(values), strict=True)),
+            "method": label,
+            "runs": runs,
+            "failed": failed,
+            "solved": solved.value,
+            "solved_low": solved.low,
+            "solved_high": solved.high,
+            "iqm": iqm.value,
+            "iqm_low": iqm.low,
+            "iqm_high": iqm.high,
             "to_solve": to_solve,
-            "steps": round(sum(record.steps for record in records) / (len(records) or 1)),
-            "seconds": sum(record.seconds for record in records) / (len(records) or 1),
+            "steps": round(_mean([record.steps for record in records])),
+            "seconds": _mean([record.seconds for record in records]),
         }
 
 
 def read_record(data: dict[str, Any]) -> Record:
-    """A record from JSON, which holds NaN as null and infinities as text."""
+    curve = [{**point, "value": _read_number(point["value"])} for point in data["curve"]]
+    return Record(**{**data, "value": _read_number(data["value"]), "curve": curve})
 
-    def number(value: Any) -> float:
-        return math.nan if value is None else float(value)
 
-    curve = [{**row, "value": number(row["value"])} for row in data["curve"]]
-    return Record(**{**data, "value": number(data["value"]), "curve": curve})
+def _read_number(value: float | str | None) -> float:
+    """Our JSON holds NaN as null, and infinities as text."""
+    return math.nan if value is None else float(value)
 
 
 def steps_to_solve(record: Record, target: float) -> float:
     """The steps after which the curve reached the target and stayed there."""
+    points = [*record.curve, {"steps": record.steps, "value": record.value}]
     needed = math.inf
-    for row in [{"steps": record.steps, "value": record.value}, *reversed(record.curve)]:
-        if not row["value"] >= target:
+    for point in reversed(points):
+        if not point["value"] >= target:  # NaN falls short too
             break
-        needed = row["steps"]
+        needed = point["steps"]
     return needed
 
 
-def interquartile_mean(values: np.ndarray) -> tuple[float | None, ...]:
-    """The mean of the middle half, with a 95% percentile bootstrap interval."""
-    if len(values) < 2:
-        return float(values[0]) if len(values) else None, None, None
-    resamples = np.random.default_rng(0).choice(values, (2000, len(values)))
-    means = stats.trim_mean(resamples, 0.25, axis=1)
-    low, high = np.quantile(means, [0.025, 0.975], method="nearest").tolist()
-    return float(stats.trim_mean(values, 0.25)), low, high
+def interquartile_mean(values: np.ndarray) -> Statistic:
+    """The mean of the middle half, with a percentile bootstrap interval."""
+    if len(values) == 0:
+        return Statistic()
+    if len(values) == 1:
+        return Statistic(float(values[0]))
+    resamples = np.random.default_rng(0).choice(values, (_RESAMPLES, len(values)))
+    means = stats.trim_mean(resamples, QUARTILE, axis=1)
+    low, high = np.quantile(means, _INTERVAL, method="nearest").tolist()
+    return Statistic(float(stats.trim_mean(values, QUARTILE)), low, high)
 
 
-def _with_interval(row: dict[str, Any], name: str, style: str) -> str:
-    value, low, high = (row[name + end] for end in ("", "_low", "_high"))
+def _proportion(successes: int, trials: int) -> Statistic:
+    test = stats.binomtest(successes, trials)
+    low, high = test.proportion_ci(method="wilson")
+    return Statistic(test.statistic, low, high)
+
+
+def _mean(values: list[float]) -> float:
+    return sum(values) / len(values) if values else 0.0
+
+
+def _readable_row(row: dict[str, Any]) -> list[str]:
+    runs = str(row["runs"])
+    if row["failed"]:
+        runs += f" ({row['failed']} failed)"
+    if row["to_solve"] is None:
+        to_solve = "-"
+    elif row["to_solve"] == math.inf:
+        to_solve = "never"
+    else:
+        to_solve = f"{row['to_solve']:,.0f}"
+    return [
+        row["method"],
+        runs,
+        _with_interval(row["solved"], row["solved_low"], row["solved_high"], style=".0%"),
+        _with_interval(row["iqm"], row["iqm_low"], row["iqm_high"], style=".4g"),
+        to_solve,
+        as_text(row["steps"]),
+        f"{row['seconds']:.3g}",
+    ]
+
+
+def _with_interval(value: float | None, low: float | None, high: float | None, style: str) -> str:
     if value is None:
         return "-"
-    return f"{value:{style}}" + ("" if low is None else f" ({low:{style}} to {high:{style}})")
+    if low is None:
+        return f"{value:{style}}"
+    return f"{value:{style}} ({low:{style}} to {high:{style}})"
+
+
+def _html_row(texts: list[str], tag: str) -> str:
+    cells = "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+    return f"<tr>{cells}</tr>"

@@ -1,7 +1,7 @@
 """Running a comparison's trials side by side, so that no failure costs another's result."""
 
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 
 from fvac.experiments.scoring import Scorer
 from fvac.experiments.trial import Record, Trial, run_trial
@@ -17,10 +17,11 @@ def run_here(scorer: Scorer, trials: list[Trial]) -> Iterator[Record]:
 
 
 def run_on(
-    executor: Executor, scorer: Scorer, trials: list[Trial], retry: bool
+    executor: Executor, scorer: Scorer, trials: list[Trial], *, retry: bool
 ) -> Iterator[Record]:
     """With `retry`, the trials that a dead process took with it each get a process of their own."""
-    futures, stranded = {}, []
+    futures: dict[Future[Record], Trial] = {}
+    lost = []
     try:
         for trial in trials:
             try:
@@ -28,21 +29,23 @@ def run_on(
             except BrokenExecutor:
                 if not retry:
                     raise
-                stranded.append(trial)
+                lost.append(trial)
         for future in as_completed(futures):
             error = future.exception()
-            if retry and isinstance(error, BrokenExecutor):
-                stranded.append(futures[future])
+            if error is None:
+                yield future.result()
+            elif retry and isinstance(error, BrokenExecutor):
+                lost.append(futures[future])
             else:
-                yield future.result() if error is None else _failure(futures[future], error)
+                yield _failure(futures[future], error)
     finally:
         if not retry:  # our own processes are ended outright
             for future in futures:
                 future.cancel()
-    for trial in stranded:
+    for trial in lost:
         with local_processes(1) as alone:
             yield from run_on(alone, scorer, [trial], retry=False)
 
 
 def _failure(trial: Trial, error: BaseException) -> Record:
-    return Record(trial.label, trial.seed, f"{type(error).__name__}: {error}")
+    return Record(trial.label, trial.seed, error=f"{type(error).__name__}: {error}")

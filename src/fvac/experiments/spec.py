@@ -15,34 +15,51 @@ _CASELESS = ("method", "methods", "objective")
 
 def read_spec(path: Path) -> dict[str, Any]:
     """The arguments of `compare`. Files that it names are found beside it."""
+    text = read_text(path, encoding="utf-8-sig", max_bytes=MAX_BYTES)
     try:
-        spec = _lowered(tomllib.loads(read_text(path, "utf-8-sig", MAX_BYTES)), path)
+        spec = _lowered_table(tomllib.loads(text), path)
     except tomllib.TOMLDecodeError as error:
         raise FvacError(f"{path} is not TOML: {error}") from error
     spec.pop("title", None)
-    for key in spec.keys() - _KEYS:
-        raise FvacError(f"{path}: unknown key {key!r}. The keys are: {', '.join(_KEYS)}.")
-    name, parameters = spec.get("problem"), spec.pop("parameters", {})
+    for key in spec:
+        if key not in _KEYS:
+            raise FvacError(f"{path}: unknown key {key!r}. The keys are: {', '.join(_KEYS)}.")
+    name = spec.get("problem")
+    parameters = spec.pop("parameters", {})
     if not isinstance(name, str) or not isinstance(parameters, dict):
         raise FvacError(
             f'{path} needs a line such as problem = "maze-6x8", and [parameters] a table.'
         )
-    beside = path.parent / name
-    is_file = beside.is_file() or (
-        ".py:" in name and Path(str(beside).rpartition(":")[0]).is_file()
-    )
-    return {**spec, "problem": catalog.problem(beside if is_file else name, **parameters)}
+    spec["problem"] = catalog.problem(_located(name, path.parent), **parameters)
+    return spec
 
 
-def _lowered(value: Any, path: Path, under: str = "") -> Any:
-    """Keys, methods and objectives in any letter case."""
-    if isinstance(value, list):
-        return [_lowered(item, path, under) for item in value]
-    if not isinstance(value, dict):
-        return value.lower() if isinstance(value, str) and under in _CASELESS else value
-    keys = (key.lower().replace("-", "_") for key in value)
-    pairs = zip(keys, value.values(), strict=True)
-    lowered = {key: _lowered(item, path, key) for key, item in pairs}
-    if len(lowered) < len(value):
-        raise FvacError(f"{path} gives one of these keys twice: {', '.join(value)}.")
+def _located(name: str, folder: Path) -> str | Path:
+    """The name as a path in the folder, if it is a file there, or a `file.py:name` there."""
+    path = folder / name
+    if path.is_file():
+        return path
+    if ".py:" in name and (folder / name.rpartition(":")[0]).is_file():
+        return path
+    return name
+
+
+def _lowered_table(table: dict[str, object], path: Path) -> dict[str, Any]:
+    """Keys, methods and objectives may be in any letter case."""
+    lowered = {}
+    for written, value in table.items():
+        key = written.lower().replace("-", "_")
+        if key in lowered:
+            raise FvacError(f"{path} gives one of these keys twice: {', '.join(table)}.")
+        lowered[key] = _lowered_value(key, value, path)
     return lowered
+
+
+def _lowered_value(key: str, value: object, path: Path) -> object:
+    if isinstance(value, dict):
+        return _lowered_table(value, path)
+    if isinstance(value, list):
+        return [_lowered_value(key, item, path) for item in value]
+    if isinstance(value, str) and key in _CASELESS:
+        return value.lower()
+    return value

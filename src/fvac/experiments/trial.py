@@ -10,6 +10,11 @@ from fvac.experiments.scoring import Scorer
 from fvac.learning.contract import Learner
 from fvac.learning.train import train
 
+# A curve gets a point each time that the steps grow by a factor. Exact values are cheap.
+_SAMPLED_GROWTH = 2
+_EXACT_GROWTH = 1.1
+_EARLY_ITERATIONS = 200  # each of these gets an exact value
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -35,17 +40,26 @@ class Record:
 
 
 def run_trial(scorer: Scorer, trial: Trial) -> Record:
-    """Train, scoring the first 200 iterates and then one for each 10% more steps.
+    """Train, scoring the iterates on the way. Scoring counts neither as steps nor as seconds."""
 
-    Without a table, one for each doubling. Scoring counts neither as steps nor as seconds.
-    """
-
-    def mark(row: dict[str, Any], learner: Learner) -> None:
-        growth = 2 if scorer.optimum is None else 1 if row["iteration"] <= 200 else 1.1
+    def add_value(row: dict[str, Any], learner: Learner) -> None:
+        growth: float
+        if scorer.optimum is None:
+            growth = _SAMPLED_GROWTH
+        elif row["iteration"] <= _EARLY_ITERATIONS:
+            growth = 1
+        else:
+            growth = _EXACT_GROWTH
         scorer.mark(row, learner, trial.seed, growth)
 
-    storage: dict[str, Any] = {"out": trial.folder, "resume": trial.folder is not None}
-    training = train(scorer.problem, seed=trial.seed, callback=mark, **storage, **trial.arguments)
+    training = train(
+        scorer.problem,
+        seed=trial.seed,
+        callback=add_value,
+        out=trial.folder,
+        resume=trial.folder is not None,
+        **trial.arguments,
+    )
     critic_steps = [row["critic_steps"] for row in training.history if "critic_steps" in row]
     return Record(
         trial.label,

@@ -17,12 +17,14 @@ from fvac.observations import hashable
 from fvac.report.figures import new_figure
 
 _SHARE = "long-run share of time"
-_NAMED = 30  # the most cells whose names fit on an axis
+_MAX_NAMES = 30  # the most cells whose names fit on an axis
+_MAX_MAP_CELLS = 10_000_000  # a map holds every pair of coordinates in memory, seen or not
+_LEGEND_ROWS = 8
 
 
 def require_image_file(path: str | PathLike[str]) -> None:
     formats = FigureCanvasBase.get_supported_filetypes()
-    if Path(path).suffix.lower()[1:] not in formats:
+    if Path(path).suffix.lower().removeprefix(".") not in formats:
         raise FvacError(f"Cannot draw {path}: end its name in .png, .svg or .pdf.")
     if not Path(path).parent.is_dir():
         raise FvacError(f"Cannot draw {path}: its folder does not exist.")
@@ -43,9 +45,11 @@ def plot_distribution(estimate: Estimate) -> Figure:
 def distribution_figure(rows: list[dict[str, Any]], title: str) -> Figure:
     """Numbers go on an axis, pairs on a map, longer tuples as marginals, and others by rank."""
     cells = [hashable(row["cell"]) for row in rows]
-    shares, errors = (np.array([row[name] for row in rows], float) for name in ("share", "error"))
+    shares = np.array([row["share"] for row in rows], float)
+    errors = np.array([row["error"] for row in rows], float)
+    places = _coordinates(cells)
     with new_figure(7, 4.5) as figure:
-        axes, places = figure.subplots(), _coordinates(cells)
+        axes = figure.subplots()
         axes.set_title(title, parse_math=False)
         if places is None:
             _by_rank(axes, cells, shares, errors)
@@ -60,15 +64,21 @@ def distribution_figure(rows: list[dict[str, Any]], title: str) -> Figure:
 
 
 def _coordinates(cells: list[Hashable]) -> np.ndarray | None:
+    """One row for each cell, if they all hold equally many numbers and nothing else."""
     rows = [cell if isinstance(cell, tuple) else (cell,) for cell in cells]
-    numeric = all(isinstance(item, int | float) for row in rows for item in row)
-    return np.array(rows, float) if numeric and len(set(map(len, rows))) == 1 else None
+    if not all(isinstance(item, int | float) for row in rows for item in row):
+        return None
+    if len({len(row) for row in rows}) != 1:
+        return None
+    return np.array(rows, float)
 
 
 def _with_bars(axes: Axes, places: np.ndarray, shares: np.ndarray, errors: np.ndarray) -> None:
+    """The bars reach two standard errors of the logarithm each way."""
     factor = np.exp(2 * errors / shares)
-    bars = [shares - shares / factor, shares * factor - shares]
-    axes.errorbar(places, shares, bars, fmt="o", markersize=3, elinewidth=0.8)
+    below = shares - shares / factor
+    above = shares * factor - shares
+    axes.errorbar(places, shares, yerr=[below, above], fmt="o", markersize=3, elinewidth=0.8)
     axes.set(yscale="log", ylabel=_SHARE)
     axes.grid(alpha=0.3)
 
@@ -77,14 +87,15 @@ def _by_rank(axes: Axes, cells: list[Hashable], shares: np.ndarray, errors: np.n
     order = np.argsort(-shares)
     _with_bars(axes, np.arange(len(order)), shares[order], errors[order])
     axes.set_xlabel("cells, commonest first")
-    if len(order) <= _NAMED:
+    if len(order) <= _MAX_NAMES:
         names = [str(cells[index]) for index in order]
         axes.set_xticks(range(len(order)), names, rotation=60, ha="right", parse_math=False)
 
 
 def _as_map(axes: Axes, places: np.ndarray, shares: np.ndarray) -> None:
-    (xs, columns), (ys, rows) = (np.unique(column, return_inverse=True) for column in places.T)
-    if len(xs) * len(ys) > 1e7:
+    xs, columns = np.unique(places[:, 0], return_inverse=True)
+    ys, rows = np.unique(places[:, 1], return_inverse=True)
+    if len(xs) * len(ys) > _MAX_MAP_CELLS:
         _as_marginals(axes, places, shares)
         return
     grid = np.full((len(ys), len(xs)), np.nan)
@@ -95,9 +106,10 @@ def _as_map(axes: Axes, places: np.ndarray, shares: np.ndarray) -> None:
 
 
 def _as_marginals(axes: Axes, places: np.ndarray, shares: np.ndarray) -> None:
-    for number, column in enumerate(places.T, 1):
+    for number, column in enumerate(places.T, start=1):
         values, groups = np.unique(column, return_inverse=True)
-        axes.plot(values, np.bincount(groups, shares), "o-", markersize=3, label=str(number))
+        marginal = np.bincount(groups, weights=shares)
+        axes.plot(values, marginal, "o-", markersize=3, label=str(number))
     axes.set(yscale="log", xlabel="value", ylabel=_SHARE)
-    axes.legend(title="coordinate", ncols=1 + places.shape[1] // 8)
+    axes.legend(title="coordinate", ncols=1 + places.shape[1] // _LEGEND_ROWS)
     axes.grid(alpha=0.3)

@@ -3,11 +3,14 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 
-_STYLE: dict = {
+BAND_OPACITY = 0.2
+_DOTS_PER_INCH = 130
+_STYLE: dict[Any, object] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -28,5 +31,5 @@ def literal(text: str) -> str:
 
 def png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130)
+    figure.savefig(buffer, format="png", dpi=_DOTS_PER_INCH)
     return buffer.getvalue()

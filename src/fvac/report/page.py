@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterator
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -15,10 +15,11 @@ from fvac.files import read_json
 from fvac.report import curves
 from fvac.report.distribution import distribution_figure
 from fvac.report.figures import png
+from fvac.report.plane import plane_figure
 from fvac.runs.display import html_fields
 from fvac.runs.folder import HISTORY, RESULT, SCORE, SETTINGS
 
-Section = tuple[str, str]  # a heading, and HTML
+Section: TypeAlias = tuple[str, str]  # a heading, and HTML
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -46,26 +47,36 @@ def report_page(folder: Path) -> str:
         raise FvacError(f"{folder} holds no run. Make one with --out.")
     if not (folder / RESULT).is_file():
         raise FvacError(f"The run in {folder} has no result yet. Go on with it by --resume.")
-    run, result = read_json(folder / SETTINGS), read_json(folder / RESULT)
-    scored = read_json(folder / SCORE) if (folder / SCORE).exists() else None
-    if scored and scored["steps"] == result["summary"]["steps"]:
-        result["summary"] |= scored["score"]
-    particular = {"train": _training, "estimate": _estimate, "compare": _comparison}[run["kind"]]
+    run = read_json(folder / SETTINGS)
+    result = read_json(folder / RESULT)
+    result["summary"] = _scored_summary(folder, result["summary"])
+    sections_of = {"train": _training, "estimate": _estimate, "compare": _comparison}[run["kind"]]
     sections = [
         ("Result", _result(result["summary"])),
         ("Diagnostics", _diagnostics(result)),
-        *particular(folder, result),
+        *sections_of(folder, result),
         ("To repeat this run", _verbatim(run["command"])),
         ("Settings and versions", html_fields(run["settings"] | run["versions"])),
     ]
+    title = escape(f"fvac {run['kind']}: {run['problem']}")
     body = "\n".join(f"<h2>{heading}</h2>\n{content}" for heading, content in sections)
-    return _PAGE.format(title=escape(f"fvac {run['kind']}: {run['problem']}"), body=body)
+    return _PAGE.format(title=title, body=body)
+
+
+def _scored_summary(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
+    """The summary with the policy's value, unless the run has gone on since it was scored."""
+    if (folder / SCORE).exists():
+        scored = read_json(folder / SCORE)
+        if scored["steps"] == summary["steps"]:
+            return summary | scored["score"]
+    return summary
 
 
 def _result(summary: dict[str, Any]) -> str:
     fields = {name: value for name, value in summary.items() if name not in ("notes", "reason")}
     if "low" in fields:
-        low, high = fields.pop("low"), fields.pop("high")
+        low = fields.pop("low")
+        high = fields.pop("high")
         if fields["value"] is None:
             fields["value"] = "not reached"
         elif low is not None and high is not None:
@@ -75,26 +86,34 @@ def _result(summary: dict[str, Any]) -> str:
 
 
 def _diagnostics(result: dict[str, Any]) -> str:
-    unfinished = None if result["finished"] else "The run was stopped early; it can be resumed."
-    notes = filter(None, [unfinished, result["summary"].get("reason"), *result["summary"]["notes"]])
-    return "".join(f"<p>{escape(note)}</p>" for note in notes) or "<p>Nothing was flagged.</p>"
+    summary = result["summary"]
+    notes = []
+    if not result["finished"]:
+        notes.append("The run was stopped early; it can be resumed.")
+    if summary.get("reason"):
+        notes.append(summary["reason"])
+    notes += summary["notes"]
+    if not notes:
+        return "<p>Nothing was flagged.</p>"
+    return "".join(f"<p>{escape(note)}</p>" for note in notes)
 
 
 def _training(folder: Path, result: dict[str, Any]) -> Iterator[Section]:
-    history, details = _history(folder), result["details"]
     if result["policy"]:
         yield "Policy", _verbatim(result["policy"])
-    labels = {
+
+    history = _history(folder)
+    values = {
         "value": "the policy's value",
         "estimate": "the critic's own estimate",
         "score": "the mean in the learner's last trial",
     }
-    yield from _plot("Learning curve", history, labels)
-    labels = {"cells": "cells seen", "absorbed": "cells in the absorption set"}
-    yield from _plot("How the absorption set grew", history, labels)
-    if "plane" in details:
-        from fvac.report.plane import plane_figure
+    yield from _plot("Learning curve", history, values)
+    counts = {"cells": "cells seen", "absorbed": "cells in the absorption set"}
+    yield from _plot("How the absorption set grew", history, counts)
 
+    details = result["details"]
+    if "plane" in details:
         yield "Policy, value and particles", _image(plane_figure(details["plane"]))
     elif details.get("cells"):
         figure = curves.visits_figure(details["cells"], details["visits"])
@@ -102,13 +121,14 @@ def _training(folder: Path, result: dict[str, Any]) -> Iterator[Section]:
 
 
 def _estimate(folder: Path, result: dict[str, Any]) -> Iterator[Section]:
-    labels, details = {"value": "the estimate, with its 95% interval"}, result["details"]
+    labels = {"value": "the estimate, with its 95% interval"}
     yield from _plot("Convergence", _history(folder), labels, band=True)
+    details = result["details"]
     if details["levels"]:
         figure = curves.levels_figure(pd.DataFrame(details["levels"]))
         yield "The nested sets, and where the particles went", _image(figure)
     if details["distribution"]:
-        yield "Distribution", _image(distribution_figure(details["distribution"], ""))
+        yield "Distribution", _image(distribution_figure(details["distribution"], title=""))
 
 
 def _comparison(folder: Path, result: dict[str, Any]) -> Iterator[Section]:
@@ -128,15 +148,21 @@ def _history(folder: Path) -> pd.DataFrame:
 
 
 def _plot(
-    heading: str, history: pd.DataFrame, labels: dict[str, str], band: bool = False
+    heading: str, history: pd.DataFrame, labels: dict[str, str], *, band: bool = False
 ) -> Iterator[Section]:
-    known = {n: label for n, label in labels.items() if n in history and history[n].notna().any()}
+    """A section for those of the labelled columns that hold any value, if there are such."""
+    known = {
+        name: label
+        for name, label in labels.items()
+        if name in history and history[name].notna().any()
+    }
     if known:
-        yield heading, _image(curves.history_figure(history, known, band))
+        yield heading, _image(curves.history_figure(history, known, band=band))
 
 
 def _image(figure: Figure) -> str:
-    return f'<img alt="plot" src="data:image/png;base64,{b64encode(png(figure)).decode()}">'
+    data = b64encode(png(figure)).decode()
+    return f'<img alt="plot" src="data:image/png;base64,{data}">'
 
 
 def _verbatim(text: str) -> str:

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.colors import LogNorm, Normalize
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import Colormap, LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -18,19 +20,25 @@ def plane_figure(
     """Draw a training's `details["plane"]`. Where no particle went, it is left blank."""
     unseen = np.array(plane["visits"]) == 0
     actions = int(np.max(plane["actions"])) + 1
-    distinct = colormaps["cividis"].resampled(max(actions, 2))
-    panels = [
-        ("actions", "Policy: action number", distinct, Normalize(-0.5, distinct.N - 0.5)),
-        ("values", "Value: discounted return", "viridis", None),
-        ("visits", "Coverage: particles' visits", "magma_r", LogNorm()),
-    ]
+    action_colours = colormaps["cividis"].resampled(max(actions, 2))
+    action_norm = Normalize(-0.5, action_colours.N - 0.5)
+
+    def draw(axes: Axes, name: str, cmap: Colormap | str, norm: Normalize | None) -> QuadMesh:
+        shown = np.ma.masked_where(unseen, plane[name]).T
+        axes.set_xlabel(literal(names[0]))
+        return axes.pcolormesh(plane["x"], plane["y"], shown, cmap=cmap, norm=norm)
+
     with new_figure(12, 3.6) as figure:
-        row = figure.subplots(1, 3, sharex=True, sharey=True)
-        for axes, (name, title, colours, norm) in zip(row, panels, strict=True):
-            shown = np.ma.masked_where(unseen, plane[name]).T
-            mesh = axes.pcolormesh(plane["x"], plane["y"], shown, cmap=colours, norm=norm)
-            figure.colorbar(mesh, ticks=MaxNLocator(integer=True) if name == "actions" else None)
-            axes.set(title=title, xlabel=literal(names[0]))
-        row[0].set_ylabel(literal(names[1]))
-        row[0].locator_params(axis="x", nbins=5)
+        policy, value, coverage = figure.subplots(1, 3, sharex=True, sharey=True)
+
+        mesh = draw(policy, "actions", cmap=action_colours, norm=action_norm)
+        figure.colorbar(mesh, ticks=MaxNLocator(integer=True))
+        policy.set(title="Policy: action number", ylabel=literal(names[1]))
+        policy.locator_params(axis="x", nbins=5)
+
+        figure.colorbar(draw(value, "values", cmap="viridis", norm=None))
+        value.set_title("Value: discounted return")
+
+        figure.colorbar(draw(coverage, "visits", cmap="magma_r", norm=LogNorm()))
+        coverage.set_title("Coverage: particles' visits")
     return figure

@@ -1,6 +1,7 @@
 """How results show in a notebook."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -25,21 +26,23 @@ class Result(ABC):
         return html_fields(self.summary())
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return " ".join(value)
-    return f"{value:,}" if type(value) is int else str(value)
+    if type(value) is int:
+        return f"{value:,}"
+    return str(value)
 
 
-def text_fields(fields: dict[str, Any]) -> dict[str, str]:
+def text_fields(fields: Mapping[str, object]) -> dict[str, str]:
     """The fields that have a value, as people read them."""
     texts = {name: as_text(value) for name, value in fields.items() if value is not None}
     return {name.replace("_", " "): text for name, text in texts.items() if text}
 
 
-def html_fields(fields: dict[str, Any]) -> str:
+def html_fields(fields: Mapping[str, object]) -> str:
     rows = (
         f"<tr><th>{escape(name)}</th><td>{escape(text)}</td></tr>"
         for name, text in text_fields(fields).items()

@@ -1,14 +1,19 @@
 """Where independent jobs run: here, in local processes, on Dask, or on the user's executor."""
 
 import pickle
+import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 
 from fvac.errors import FvacError, require_count
+
+_T = TypeVar("_T")
+
+_CONNECT_SECONDS = 10  # how long a wrong address keeps the user waiting
 
 
 def core_count(workers: int | None) -> int:
@@ -34,8 +39,6 @@ def local_processes(workers: int) -> Iterator[Executor]:
 
 
 def _ignore_interrupts() -> None:
-    import signal
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
@@ -50,14 +53,14 @@ def cluster(scheduler: str | None) -> Iterator[Executor | None]:
     except ImportError as error:
         raise FvacError("A scheduler needs Dask: install fvac with its extra `cluster`.") from error
     try:
-        client = Client(scheduler, timeout=10, set_as_default=False)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise FvacError(f"No Dask scheduler answers at {scheduler}: {error}") from error
     with client:
         yield client.get_executor(pure=False)
 
 
-def submit(executor: Executor, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+def submit(executor: Executor, function: Callable[..., _T], *arguments: object) -> Future[_T]:
     """Submit a job that may hold lambdas and closures, which plain pickle cannot send."""
     try:
         job = cloudpickle.dumps((function, arguments))
