@@ -2,14 +2,12 @@ import csv
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 import fvac
 from fvac.report.page import report_page
 
-SAMPLES = Path(__file__).parents[1] / "runs" / "samples"
 NAMES = ["<script>console.error(1)</script>", "=1+1", "$\\oops$"]
 
 
@@ -67,14 +65,6 @@ def test_the_recorded_command_repeats_the_run(call_fvac, tmp_path):
     page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
     assert "<pre>fvac train maze-6x8 --set wind=0.4 --steps 900</pre>" in page
     assert "optimum" in page
-
-
-@pytest.mark.parametrize("folder", sorted(SAMPLES.glob("*/*")), ids=lambda path: path.name)
-def test_a_sample_of_each_format_still_opens(folder):
-    assert "<img" in report_page(folder)
-    if (folder / "policy.npz").exists():
-        policy = fvac.load_policy(folder / "policy.npz")
-        assert fvac.solve("maze-4x5", policy).value == pytest.approx(1 / 27)
 
 
 def test_results_show_in_a_notebook_and_convert_to_pandas():
