@@ -7,8 +7,7 @@ import random
 import types
 import weakref
 from collections.abc import Callable
-from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -34,6 +33,9 @@ _FROM_SEED: dict[type, Callable[[int], AnyGenerator]] = {
     np.random.Generator: np.random.default_rng,
     np.random.RandomState: lambda seed: np.random.RandomState(legacy_seed(seed)),
 }
+
+_Treatment: TypeAlias = Literal["share", "array", "deep copy", "pickle"]
+_treatments: dict[type, _Treatment] = {}  # asked for every object, and quicker than `@cache`
 
 
 def duplicate(value: State, rng: np.random.Generator | None = None) -> State:
@@ -88,8 +90,10 @@ class _Writer(pickle.Pickler):
         return reader.load()
 
     def reducer_override(self, value: Any) -> Any:
-        kind: type = type(value)
-        treatment = _treatment(kind)
+        kind = type(value)
+        treatment = _treatments.get(kind)
+        if treatment is None:
+            treatment = _treatments[kind] = _treatment(kind)
         if treatment == "pickle" or value is _set_aside:
             return NotImplemented
         if treatment == "share" or value is self.rng:
@@ -117,8 +121,7 @@ def _set_aside(index: int) -> None:
     """In a pickle, a call of this stands for one of the objects that the writer set aside."""
 
 
-@cache
-def _treatment(kind: type) -> Literal["share", "array", "deep copy", "pickle"]:
+def _treatment(kind: type) -> _Treatment:
     if issubclass(kind, _SHARED):
         return "share"
     if kind is np.ndarray:
