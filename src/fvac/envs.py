@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium import spaces
 
 from fvac.copying.deep import duplicate
-from fvac.observations import Observation, State
 from fvac.models.simulator import Simulator
+from fvac.observations import Action, Observation, State
 from fvac.problems import catalog
 
 
-class ProblemEnv(gymnasium.Env[Observation, int]):
+class ProblemEnv(gymnasium.Env[Observation, Action]):
     """A built-in's steps. Its observation is one number, or an array of counts."""
 
     def __init__(self, source: str, render_mode: None = None, **parameters: Any) -> None:
@@ -33,7 +33,7 @@ class ProblemEnv(gymnasium.Env[Observation, int]):
         self.state = duplicate(self.problem.first_state(self.np_random))
         return self._observation(), {}
 
-    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Action) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         problem = self.problem
         result = problem.step(self.state, int(action), self.np_random, *problem.extra)
         self.state = result.state

@@ -86,7 +86,7 @@ def estimate(
 
 
 def print_estimate(result: "Estimate", as_json: bool) -> None:
-    from fvac.estimation.estimation import distribution_rows
+    from fvac.estimation.result import distribution_rows
 
     fields, rows = result.summary(), distribution_rows(result)
     if as_json:

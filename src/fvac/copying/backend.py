@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from fvac.copying.generators import GLOBALS
-from fvac.models.problem import Problem
+from fvac.models.problem import AnyGenerator, Problem
 from fvac.models.step import Step
 
 COMPILED_ROWS = "compiled rows"  # the one copy method that can miss nothing
@@ -47,11 +47,11 @@ class Backend(ABC):
         """Whether a state could hide a generator, or a part that copies miss."""
         return self.copy_method != COMPILED_ROWS
 
-    def generators(self, slot: int) -> list[object]:
+    def generators(self, slot: int) -> list[AnyGenerator]:
         """The random generators in the slot's state, other than `rng`."""
         return []
 
-    def other_generators(self) -> list[object]:
+    def other_generators(self) -> list[AnyGenerator]:
         """Those outside the state that the simulator might draw from."""
         return list(GLOBALS) if self.opaque else []
 

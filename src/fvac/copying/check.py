@@ -11,7 +11,7 @@ from fvac.copying.backend import COMPILED_ROWS, Backend
 from fvac.copying.generators import seeded
 from fvac.copying.replay import SPARE, Replayer, difference, positions, unfaithful
 from fvac.errors import FvacError
-from fvac.models.problem import OtherGenerators
+from fvac.models.problem import AnyGenerator, OtherGenerators
 from fvac.models.step import Step
 
 MAX_STEPS = 300
@@ -85,7 +85,7 @@ class _Checker:
             notes=(*self.notes, *self.backend.notes()),
         )
 
-    def _reset_reseeds(self, generators: list[object]) -> bool:
+    def _reset_reseeds(self, generators: list[AnyGenerator]) -> bool:
         """Whether a reset makes a generator, or sets one to a fixed seed."""
         places = []
         for seed in range(2):

@@ -12,16 +12,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fvac.models.problem import AnyGenerator
+
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 GLOBALS = (random, np.random)  # these modules have the methods of their hidden generators
 
-AnyGenerator: TypeAlias = (
-    np.random.Generator
-    | np.random.RandomState
-    | np.random.BitGenerator
-    | random.Random
-    | ModuleType
-)
 Position: TypeAlias = Any  # each interface has its own form
 
 

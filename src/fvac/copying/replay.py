@@ -11,6 +11,7 @@ import numpy as np
 from fvac.copying.backend import Backend
 from fvac.copying.generators import every_generator, position, seeded
 from fvac.errors import FvacError
+from fvac.models.problem import AnyGenerator
 from fvac.models.step import Step, require_finite, require_mask
 from fvac.observations import hashable
 
@@ -32,7 +33,7 @@ class Replayer:
         self.problem = backend.problem
         self.steps = 0
 
-    def generators(self, slot: int) -> list[object]:
+    def generators(self, slot: int) -> list[AnyGenerator]:
         return [self.backend.rng, *self.problem.generators.known, *self.backend.generators(slot)]
 
     def reset(self, slot: int) -> Step:
@@ -104,7 +105,7 @@ class Replayer:
         return np.flatnonzero(mask).tolist()
 
 
-def positions(generators: Sequence[object]) -> list[bytes]:
+def positions(generators: Sequence[AnyGenerator]) -> list[bytes]:
     return [pickle.dumps(position(generator)) for generator in generators]
 
 

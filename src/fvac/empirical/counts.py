@@ -54,7 +54,7 @@ class TransitionCounts(NamedTuple):
 
 def new_counts(least: int = 0) -> TransitionCounts:
     """An empty table, with room for more than `least` entries."""
-    size = 1 << least.bit_length()
+    size = 1 << int(least).bit_length()
     buckets = np.zeros(_BUCKETS_PER_ENTRY * size, np.int32)
     return TransitionCounts(buckets, np.zeros(size, ENTRY), np.zeros(1, np.int64))
 

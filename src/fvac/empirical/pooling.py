@@ -29,7 +29,9 @@ class _Pooling(NamedTuple):
     slack: np.ndarray  # by target: its part in making up the sum to 1
 
 
-def pool_across_actions(model: EmpiricalModel, counts: np.ndarray, priors: np.ndarray) -> np.ndarray:
+def pool_across_actions(
+    model: EmpiricalModel, counts: np.ndarray, priors: np.ndarray
+) -> np.ndarray:
     """Pool the model's probabilities in place, and give the next priors."""
     targets = len(counts) + 1  # END is the last
     pooling = _Pooling(

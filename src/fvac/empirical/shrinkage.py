@@ -46,7 +46,9 @@ def shrink_across_cells(model: EmpiricalModel, positions: np.ndarray) -> np.ndar
     _, outcomes = np.unique(_scramble(signatures).repeat(widths) + moves, return_inverse=True)
 
     weights = visits.repeat(widths)
-    means = (np.bincount(outcomes, weights * frequencies) / np.bincount(outcomes, weights))[outcomes]
+    means = (np.bincount(outcomes, weights * frequencies) / np.bincount(outcomes, weights))[
+        outcomes
+    ]
     pearson = np.bincount(families.repeat(widths), weights * (frequencies - means) ** 2 / means)
     pseudo_counts = _concentrations(families, widths, visits, pearson)[families]
     shrinkage = pseudo_counts / (pseudo_counts + visits)

@@ -6,9 +6,10 @@ import numpy as np
 
 from fvac.copying.backend import Backend
 from fvac.copying.deep import duplicate
-from fvac.copying.generators import is_generator
+from fvac.copying.generators import generators_among
 from fvac.copying.snapshots import Walker
 from fvac.errors import FvacError
+from fvac.models.problem import AnyGenerator
 from fvac.models.simulator import Simulator
 from fvac.models.step import Outcome, Step
 from fvac.observations import State
@@ -60,9 +61,9 @@ class DeepCopyBackend(Backend):
     def load(self, slot: int, saved: State) -> None:
         self._hold(slot, _Shared(duplicate(saved, self.rng)))
 
-    def generators(self, slot: int) -> list[object]:
+    def generators(self, slot: int) -> list[AnyGenerator]:
         found = Walker().reachable([self._held[slot].state], [id(self.rng)])
-        return [value for value in found if is_generator(type(value))]
+        return generators_among(found)
 
     def _hold(self, slot: int, shared: _Shared) -> None:
         if slot in self._held:

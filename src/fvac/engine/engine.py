@@ -172,7 +172,9 @@ class Engine:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state["fields"])
-        for generator, place in zip(self.problem.generators.known, state["positions"], strict=False):
+        for generator, place in zip(
+            self.problem.generators.known, state["positions"], strict=False
+        ):
             move(generator, place)
         self._build_machine()
         self.machine.steps[0], self.machine.episodes[0] = state["counts"]

@@ -88,7 +88,8 @@ class PythonSlots:
                 in_event = as_flag(in_event, observation)
             try:
                 offset = slot * _RECORD_SIZE
-                write_record(self._records, offset, *step[NUMBERS], is_reset, in_event, cell)
+                numbers: tuple[float, ...] = step[NUMBERS]
+                write_record(self._records, offset, *numbers, is_reset, in_event, cell)
             except struct.error:
                 raise _not_numbers(step) from None
 

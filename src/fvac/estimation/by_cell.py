@@ -4,9 +4,9 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from fvac.estimation.rounds import measured, spread
 from fvac.estimation.ensemble import WeightedEnsemble
 from fvac.estimation.nodes import FIRST_CELL, UNLISTED
+from fvac.estimation.rounds import measured, spread
 from fvac.runs.loop import Row
 
 

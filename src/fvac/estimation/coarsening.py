@@ -1,8 +1,8 @@
 """When a run changes its cells, and to which.
 
 It starts on the observations themselves. If they are too many, it takes a grid or, with several
-coordinates, a projection along each. While those hide what is measured, the projections that pay are refined,
-and then refitted toward the states that paid most.
+coordinates, a projection along each. While those hide what is measured, the projections that pay
+are refined, and then refitted toward the states that paid most.
 """
 
 from collections.abc import Callable
@@ -15,11 +15,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fvac.estimation.functionals import Paths
-from fvac.partitions.partition import Partition, by_length
-from fvac.estimation.survey import Survey
 from fvac.estimation.importance import NodeChain
-from fvac.observations import hashable, numbers
 from fvac.estimation.nodes import FIRST_CELL
+from fvac.estimation.survey import Survey
+from fvac.observations import hashable, numbers
+from fvac.partitions.partition import Partition, by_length
 from fvac.partitions.projection import Projection
 
 SHORT_PATHS, LONG_PATHS = 500, 8000  # the steps that a grid is fitted to, and projections
@@ -51,7 +51,9 @@ class Coarsening:
     bounded: bool
     found_at: float = np.inf  # the age of the present cells when their search ended
     paths: Paths | None = None
-    directions: list[np.ndarray] = field(default_factory=list)  # the linear functional that each projection is along
+    directions: list[np.ndarray] = field(
+        default_factory=list
+    )  # the linear functional that each projection is along
     may_leave_early: bool = True  # whether exact cells may be given up before they are too many
     refits: int = 0
 
@@ -72,7 +74,9 @@ class Coarsening:
             return self._all_projections(sample)
         if chain is None or not spare or (chain.nothing_is_rare and chain.rarity > 1e-3):
             return None
-        stalled = not chain.rarity and age > 2 * survey.deepened + _PATIENCE * (1 + len(self.directions))
+        stalled = not chain.rarity and age > 2 * survey.deepened + _PATIENCE * (
+            1 + len(self.directions)
+        )
         hiding = age >= 2 * self.found_at and _hides(chain)
         if self.stage is Stage.COUNTS and (stalled or hiding):
             return self._all_projections(sample)
@@ -88,7 +92,9 @@ class Coarsening:
         real = novelty > 0.2 and any(number % 1 > 0 for row in latest for number in row)
         growing = len(survey.cells) > _MANY and novelty > 0.005 and len(latest[-1]) > 2
         self.may_leave_early &= not (real or crowded)
-        return real or (not self.by_cell and (crowded or (growing and spare and self.may_leave_early)))
+        return real or (
+            not self.by_cell and (crowded or (growing and spare and self.may_leave_early))
+        )
 
     def _first(self, sample: Sampler, due: bool) -> Partition | None:
         self.stage, paths = Stage.LAST, sample(SHORT_PATHS)
@@ -142,7 +148,8 @@ class Coarsening:
         others = [
             direction
             for projection, direction in enumerate(self.directions)
-            if projection not in paying and not any(paths.feeds(direction, other) for other in refined)
+            if projection not in paying
+            and not any(paths.feeds(direction, other) for other in refined)
         ]
         self.directions = refined + others
         flat = [paths.projection(direction) * [[1], [1], [0]] for direction in others]

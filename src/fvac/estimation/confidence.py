@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fvac.estimation import diagnostics
-from fvac.estimation.rounds import RatioEstimate, measured
 from fvac.estimation.ensemble import WeightedEnsemble
 from fvac.estimation.estimator import Estimator
+from fvac.estimation.rounds import RatioEstimate, measured
 from fvac.models.quantities import Amount
 
 _NOTHING_BELOW = {
@@ -18,7 +18,9 @@ _NOTHING_BELOW = {
 }
 _STRETCH = 1.5
 _MISTAKES = {
-    "probability": " If it ends an episode, no time is spent in it: ask for the quantity 'hitting'.",
+    "probability": (
+        " If it ends an episode, no time is spent in it: ask for the quantity 'hitting'."
+    ),
     "reward": " For a probability, name an event.",
 }
 
@@ -53,7 +55,9 @@ def confidence_interval(run: Estimator) -> ConfidenceInterval:
         return ConfidenceInterval(0.0, 0.0, 0.0, 0.0, None)  # the model starts in the event
     if math.isnan(ratio.value):
         what = _NOTHING_BELOW[quantity.denominator]
-        return ConfidenceInterval(math.nan, least, most, math.nan, f"There is no ratio, as the model {what}.")
+        return ConfidenceInterval(
+            math.nan, least, most, math.nan, f"There is no ratio, as the model {what}."
+        )
     if not ratio.scale:
         return _only_at_first(run, ratio)
     reason = diagnostics.about_run(run, ratio) if isinstance(run, WeightedEnsemble) else None
@@ -89,10 +93,21 @@ def _not_reached(run: Estimator) -> str:
 
 def _only_at_first(run: Estimator, ratio: RatioEstimate) -> ConfidenceInterval:
     """What is measured was met early on, but never since."""
-    gone = isinstance(run, WeightedEnsemble) and run.closed_classes == 1 and run.chains_are_in_closed_classes and not ratio.rounds[0].pilot
+    gone = (
+        isinstance(run, WeightedEnsemble)
+        and run.closed_classes == 1
+        and run.chains_are_in_closed_classes
+        and not ratio.rounds[0].pilot
+    )
     reason = None if gone else "Too few repetitions: it was met only early on. Allow more steps."
     if run.job.quantity.reciprocal:
-        return ConfidenceInterval(math.inf, float(ratio.totals["denominator"].sum()) / 3, math.inf, 0.0, reason)
-    bound = 3 * sum(one.totals["absolute_sum"].max() for one in run.rounds) / ratio.totals["denominator"].sum()
+        return ConfidenceInterval(
+            math.inf, float(ratio.totals["denominator"].sum()) / 3, math.inf, 0.0, reason
+        )
+    bound = (
+        3
+        * sum(one.totals["absolute_sum"].max() for one in run.rounds)
+        / ratio.totals["denominator"].sum()
+    )
     low = 0.0 if run.job.quantity.is_of_event else -float(bound)
     return ConfidenceInterval(0.0, low, float(bound), 0.0 if gone else math.inf, reason)

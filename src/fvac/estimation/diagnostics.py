@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fvac.estimation.rounds import RatioEstimate
 from fvac.estimation.ensemble import CHAINS, WeightedEnsemble
 from fvac.estimation.nodes import RESTART
+from fvac.estimation.rounds import RatioEstimate
 
 _MORE = "Allow more steps."
 _WIDEST = 0.3  # the largest relative standard error that is itself estimated well enough
@@ -55,7 +55,11 @@ def about_run(run: WeightedEnsemble, ratio: RatioEstimate) -> str | None:
     below = ratio.totals["denominator"].sum()
     lost = sum(one.lost_value for one in ratio.rounds) / below
     stuck = sum(one.lost_weight > 0.1 for one in ratio.rounds) > max(2, len(ratio.rounds) / 2)
-    if stuck or (run.closed_classes and not run.chains_are_in_closed_classes) or lost > ratio.error + 1e-3 * ratio.scale:
+    if (
+        stuck
+        or (run.closed_classes and not run.chains_are_in_closed_classes)
+        or lost > ratio.error + 1e-3 * ratio.scale
+    ):
         return (
             "The surviving weight stopped decaying: particles reached states that they did not "
             "come back from in time. Allow more steps, or ask for the time to the event."
@@ -68,9 +72,14 @@ def about_run(run: WeightedEnsemble, ratio: RatioEstimate) -> str | None:
         return f"The repetitions disagree with transitions that were seen lately. {_MORE}"
     if run.age < _SETTLING * run.survey.surprised and not run.job.quantity.by_cell:
         return f"Too few repetitions since new ways to what is measured were found. {_MORE}"
-    if not chain.nothing_is_rare and _WIDEST * chain.gain_from_outliers < ratio.error < 3 * chain.gain_from_outliers:
+    if (
+        not chain.nothing_is_rare
+        and _WIDEST * chain.gain_from_outliers < ratio.error < 3 * chain.gain_from_outliers
+    ):
         return f"Too few repetitions met the rare, large part of what is measured. {_MORE}"
-    unfinished = (run.search_cut_short or run.survey.deepening(run.age)) and not (run.bounded or run.closed_classes)
+    unfinished = (run.search_cut_short or run.survey.deepening(run.age)) and not (
+        run.bounded or run.closed_classes
+    )
     if unfinished and run.survey.rarest > 1e-20 and run.age < 2e5:
         return f"Rarer states were still being found, and may hold large rewards. {_MORE}"
     return None

@@ -8,10 +8,9 @@ from itertools import islice
 import numpy as np
 
 from fvac.engine.engine import Engine, SavedSlot
-from fvac.observations import Observation
+from fvac.observations import Observation, numbers
 from fvac.particles.population import Population
 from fvac.particles.rollout import draw_actions, rollout
-from fvac.observations import numbers, scalars
 from fvac.partitions.projection import Projection
 
 _CHAINS = 8
@@ -86,11 +85,13 @@ class Paths:
 
     def axes(self) -> list[np.ndarray]:
         """The functionals to search along: each coordinate, unless they are many, and their sum."""
-        places = np.flatnonzero(self.useful).tolist() if self.useful.sum() <= _MOST_PROJECTIONS else ()
+        places = (
+            np.flatnonzero(self.useful).tolist() if self.useful.sum() <= _MOST_PROJECTIONS else ()
+        )
         return [*(np.eye(1, self.size, at)[0] for at in places), 1.0 * self.useful]
 
     def directions(self, groups: Sequence[Sequence[Example]]) -> list[np.ndarray]:
-        """The functionals that best tell each group from usual states, by Fisher's linear discriminant.
+        """Fisher's linear discriminants, which best tell each group from usual states.
 
         One serves for all, if the groups lie about equally far along it.
         """
@@ -118,9 +119,11 @@ class Paths:
         return np.array([*self._scaled(self.lstd_value(direction)), self._scaled(direction)[1]])
 
     def feeds(self, functional: np.ndarray, direction: np.ndarray) -> bool:
-        """Whether the direction's LSTD value leans on all that the functional reads, and the direction does not."""
+        """Whether the direction's LSTD value, but not itself, leans on all the functional reads."""
         weights, read = abs(self.lstd_value(direction)) * self.spreads, functional != 0
-        return bool((weights[read] >= _UPSTREAM * weights.max()).all() and not direction[read].all())
+        return bool(
+            (weights[read] >= _UPSTREAM * weights.max()).all() and not direction[read].all()
+        )
 
     def lstd_value(self, direction: np.ndarray) -> np.ndarray:
         """The linear functional that best predicts this one's sum over the steps to come.

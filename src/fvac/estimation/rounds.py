@@ -67,7 +67,9 @@ class RatioEstimate:
     def bounds(self, stretch: float = 1.0) -> tuple[float, float]:
         """95%. A sum of terms of one sign is skewed, so its interval is made on a log scale."""
         reach = float(stdtrit(self.freedom, 0.975)) * stretch * self.error + self.rounding
-        one_sign = abs(self.totals["numerator"].sum()) >= self.totals["absolute_sum"].sum() * (1 - 1e-9)
+        one_sign = abs(self.totals["numerator"].sum()) >= self.totals["absolute_sum"].sum() * (
+            1 - 1e-9
+        )
         if not (one_sign and self.value):
             return self.value - reach, self.value + reach
         factor = math.exp(min(reach / abs(self.value), 100))
@@ -87,7 +89,7 @@ def measured(rounds: list[Round]) -> RatioEstimate:
 
 
 def pool(rounds: list[Round]) -> RatioEstimate:
-    """With the control variate, unless a poor importance function makes it flip the sign or double the error."""
+    """With the control variate, unless it is so poor as to flip the sign or double the error."""
     plain, corrected = _pool(rounds, corrected=False), _pool(rounds, corrected=True)
     flipped = corrected.value * plain.value <= 0 and abs(plain.value) >= plain.scale / 2
     return plain if flipped or corrected.error > 2 * max(plain.within, plain.between) else corrected

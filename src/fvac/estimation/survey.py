@@ -63,7 +63,9 @@ class Survey:
         last = self.chain
         if last and len(last.shares) == self.size and steps < 1.1 * self.fitted:
             return last
-        self.chain = chain = fit(self.transitions, self.size, work=steps / 2, last=last, timed=timed)
+        self.chain = chain = fit(
+            self.transitions, self.size, work=steps / 2, last=last, timed=timed
+        )
         self.fitted = steps
         harder = last is None or chain.difficulty > _SURPRISE * last.difficulty
         if not chain.rarity or (harder and not chain.nothing_is_rare):

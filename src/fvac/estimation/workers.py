@@ -41,7 +41,9 @@ class Workers(ExitStack):
         self.cancelled = threading.Event()
         self.seconds_here: list[float] = []  # of each call
 
-    def __call__(self, function: Callable[[Order], Report], orders: Sequence[Order]) -> list[Report]:
+    def __call__(
+        self, function: Callable[[Order], Report], orders: Sequence[Order]
+    ) -> list[Report]:
         job = orders[0].job
         job.cancelled = self.cancelled
         if self.executor is not None:
@@ -51,7 +53,7 @@ class Workers(ExitStack):
         if job.threads_help:
             self.threads = self.threads or self.enter_context(ThreadPoolExecutor(self.cores))
             return list(self.threads.map(function, orders))
-        reports = []
+        reports: list[Report] = []
         for done, order in enumerate(orders):
             if processes := self._ready_processes(job):
                 return reports + _remotely(processes, function, orders[done:])

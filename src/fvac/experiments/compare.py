@@ -13,11 +13,11 @@ from fvac.experiments.schedule import run_here, run_on
 from fvac.experiments.scoring import Scorer
 from fvac.experiments.trial import Record
 from fvac.learning.train import METHODS, train
+from fvac.markov.objective import AVERAGE, Objective
+from fvac.models.problem import chosen_objective
 from fvac.problems import catalog
 from fvac.runs.executors import core_count, local_processes
 from fvac.runs.folder import Out, open_folder
-from fvac.models.problem import chosen_objective
-from fvac.markov.objective import AVERAGE, Objective
 
 MAX_SEEDS = 100_000
 _SHARED = {"steps", "seed", "seeds", "objective", "discount", "target", "out", "resume"}

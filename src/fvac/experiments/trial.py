@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from fvac.experiments.scoring import Scorer
-from fvac.learning.contract import Learner
+from fvac.learning.task import Learner
 from fvac.learning.train import train
 
 # A curve gets a point each time that the steps grow by a factor. Exact values are cheap.

@@ -12,8 +12,8 @@ from numba.np.numpy_support import as_dtype
 from fvac.errors import FvacError
 from fvac.jit.decorators import specialize
 from fvac.jit.inference import NumbaType
-from fvac.observations import Observation, State
 from fvac.jit.native import load, pointer, store
+from fvac.observations import Observation, State
 
 Read = Callable[[int], State]
 Write = Callable[[int, State], None]

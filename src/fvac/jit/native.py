@@ -9,10 +9,10 @@ from typing import TypeAlias
 
 from llvmlite.ir import IRBuilder, Value
 from numba import typeof, types
+from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing import Context, Signature
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 Values: TypeAlias = Sequence[Value]
@@ -26,7 +26,9 @@ def load(typing: Context, address: types.Type, kind: types.Type) -> Intrinsic:
     """Read a value of the Numba type `kind`."""
     value = kind.instance_type
 
-    def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> Value:
+    def generate(
+        context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values
+    ) -> Value:
         place = builder.inttoptr(arguments[0], context.get_data_type(value).as_pointer())
         return context.unpack_value(builder, value, place)
 
@@ -52,7 +54,9 @@ def pointer(typing: Context, address: types.Type, kind: types.Type) -> Intrinsic
     """An address as a pointer to values of the Numba type `kind`."""
     result = types.CPointer(kind.instance_type)
 
-    def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> Value:
+    def generate(
+        context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values
+    ) -> Value:
         return builder.inttoptr(arguments[0], context.get_value_type(result))
 
     return result(types.intp, kind), generate
@@ -62,7 +66,9 @@ def pointer(typing: Context, address: types.Type, kind: types.Type) -> Intrinsic
 def borrowed(typing: Context, value: types.Type) -> Intrinsic:
     """An array or generator that counts no references. Its owner must outlive it."""
 
-    def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> Value:
+    def generate(
+        context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values
+    ) -> Value:
         fields = context.make_helper(builder, value, arguments[0])
         fields.meminfo = cgutils.get_null_value(fields.meminfo.type)
         return fields._getvalue()
@@ -96,7 +102,9 @@ def call_compiled(typing: Context, address: types.Type, values: types.Type) -> I
 
 
 @intrinsic
-def call_python(typing: Context, address: types.Type, first: types.Type, second: types.Type) -> Intrinsic:
+def call_python(
+    typing: Context, address: types.Type, first: types.Type, second: types.Type
+) -> Intrinsic:
     """Call the Python object whose `id` is `address` on two integers, and pass exceptions on."""
 
     def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> None:

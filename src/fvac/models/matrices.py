@@ -8,8 +8,8 @@ from scipy.sparse import coo_array, csr_array, issparse
 
 from fvac.errors import FvacError
 from fvac.jit import hot, kernel
-from fvac.models.problem import Outcome, outcome
 from fvac.models.simulator import Simulator
+from fvac.models.step import Outcome, outcome
 from fvac.models.tabulation import ENTRY, Tabulation
 
 ROUNDING = 1e-3  # how far from 1 a row's sum may be, as with 0.333 + 0.333 + 0.333

@@ -1,7 +1,11 @@
 """What every kind of model tells fvac about itself."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from random import Random
+from types import ModuleType
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from fvac.errors import FvacError, require_probability
 from fvac.markov.objective import Objective
@@ -11,11 +15,16 @@ from fvac.observations import Allowed, Event
 
 DISCOUNT = 0.99
 
+# The modules `random` and `numpy.random` have the methods of their hidden generators.
+AnyGenerator: TypeAlias = (
+    np.random.Generator | np.random.RandomState | np.random.BitGenerator | Random | ModuleType
+)
+
 
 class OtherGenerators(NamedTuple):
     """The random generators that a simulator may draw from, besides the one that it is given."""
 
-    known: Sequence[object] = ()
+    known: Sequence[AnyGenerator] = ()
     reseeded: bool = False  # whether a reset seeds or replaces any
 
 

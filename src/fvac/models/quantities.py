@@ -9,7 +9,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from fvac.markov.objective import Objective
 from fvac.models.problem import Problem
 from fvac.observations import Event
 
-Flags = TypeVar("Flags", bool, np.ndarray)
+Flags: TypeAlias = bool | np.ndarray
 
 
 class Amount(IntEnum):
@@ -34,7 +34,7 @@ class Amount(IntEnum):
 
 
 @inline
-def amount(kind: int, step: np.ndarray, left: Flags, arrived: Flags, ended: Flags) -> np.ndarray:
+def amount(kind: int, step: np.ndarray, left: Flags, arrived: Flags, ended: Flags) -> Any:
     """What one step's record adds, or what each of an array of them does.
 
     The flags say whether the event held where the step `left`, whether it holds where the step
@@ -48,7 +48,7 @@ def amount(kind: int, step: np.ndarray, left: Flags, arrived: Flags, ended: Flag
         return step["reward"]
     if kind == Amount.TALLY:
         return step["tally"]
-    return np.float64(arrived if kind == Amount.ARRIVALS else ended)  # type: ignore[return-value]
+    return np.float64(arrived if kind == Amount.ARRIVALS else ended)
 
 
 @dataclass(frozen=True)

@@ -120,7 +120,7 @@ def _checked(transitions: Transitions) -> Callable[..., tuple[Transition, ...]]:
     """The function as Python calls it, with its result checked."""
 
     def listed(*arguments: object) -> tuple[Transition, ...]:
-        given = transitions(*arguments)
+        given: Any = transitions(*arguments)
         moves = tuple(given) if hasattr(given, "__iter__") else (given,)
         for move in moves:
             if type(move) is not Transition:

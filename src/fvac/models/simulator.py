@@ -34,7 +34,7 @@ class Simulator(Problem):
 
     def __init__(
         self,
-        start: State | Callable[..., State],
+        start: State,
         step: Callable[..., Outcome],
         actions: int = 1,
         *,

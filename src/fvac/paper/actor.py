@@ -28,7 +28,9 @@ class Actor:
         self, states: int, actions: int, hidden: int, learning_rate: float, rng: np.random.Generator
     ) -> None:
         shapes = (states, hidden), (hidden,), (hidden, actions)
-        inputs, hidden_bias, outputs = (rng.normal(0, _INITIAL_SPREAD, shape).astype(np.float32) for shape in shapes)
+        inputs, hidden_bias, outputs = (
+            rng.normal(0, _INITIAL_SPREAD, shape).astype(np.float32) for shape in shapes
+        )
         self.weights = Weights(inputs, hidden_bias, outputs, np.ones(actions, np.float32))
         self.learning_rate = learning_rate
         self.moments, logits = _begin(self.weights)
@@ -74,7 +76,11 @@ def _begin(weights: Weights) -> tuple[optax.OptState, jax.Array]:
 
 @jax.jit
 def _ascend(
-    weights: Weights, moments: optax.OptState, credit: jax.Array, allowed: jax.Array, learning_rate: float
+    weights: Weights,
+    moments: optax.OptState,
+    credit: jax.Array,
+    allowed: jax.Array,
+    learning_rate: float,
 ) -> tuple[Weights, optax.OptState, jax.Array]:
     direction, moments = _ADAM.update(jax.grad(_performance)(weights, credit, allowed), moments)
     weights = optax.tree_utils.tree_add_scale(weights, learning_rate, direction)

@@ -9,14 +9,14 @@ import numpy as np
 
 from fvac.errors import FvacError
 from fvac.learning.task import NO_REWARD, Learner, Task, read_settings
+from fvac.observations import Observation
 from fvac.paper.actor import Actor, SoftmaxPolicy
 from fvac.paper.critic import Critic
 from fvac.paper.fleming_viot import FlemingViot, frequent_cells
 from fvac.paper.renewal import Renewal
-from fvac.runs.loop import Row
-from fvac.observations import Observation
 from fvac.paper.settings import FlemingViotSettings, Settings, TemporalDifferenceSettings
 from fvac.policies.table import TablePolicy
+from fvac.runs.loop import Row
 
 MAX_STATES = 1_000_000
 _ITERATIONS = 150  # I, unless there is a budget

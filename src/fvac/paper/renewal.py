@@ -1,6 +1,6 @@
 """The paper's equation (3), which joins the plain chain and the particles in one estimate:
 
-    mean per step = the chain's mean inside A + the Fleming-Viot integral / E(T_A)
+mean per step = the chain's mean inside A + the Fleming-Viot integral / E(T_A)
 """
 
 import numpy as np

@@ -25,7 +25,9 @@ class Projection:
     parts alone, in these units.
     """
 
-    def __init__(self, matrices: Sequence[np.ndarray], units: Sequence[float] | None = None) -> None:
+    def __init__(
+        self, matrices: Sequence[np.ndarray], units: Sequence[float] | None = None
+    ) -> None:
         self.units = units
         self.width, columns = matrices[0].shape  # a cell has a number for each row
         self.size = columns - 1  # the numbers in an observation

@@ -11,9 +11,9 @@ import numpy as np
 
 from fvac.errors import FvacError, require_count, require_positive
 from fvac.jit import hot, kernel, specialize
-from fvac.models.problem import Outcome, outcome
 from fvac.models.rates import RateModel, Transition, transition
 from fvac.models.simulator import Simulator
+from fvac.models.step import Outcome, outcome
 from fvac.problems.counts import Counts, added, one_for_each
 
 MAX_TIMED_SPARES = 100

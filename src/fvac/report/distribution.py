@@ -12,7 +12,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from fvac.errors import FvacError
-from fvac.estimation.estimation import Estimate, distribution_rows
+from fvac.estimation.result import Estimate, distribution_rows
 from fvac.observations import hashable
 from fvac.report.figures import new_figure
 

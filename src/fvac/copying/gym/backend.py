@@ -11,7 +11,7 @@ from fvac.copying.gym.loan import Loan
 from fvac.copying.gym.saving import Saved
 from fvac.copying.snapshots import Entry, restore
 from fvac.errors import FvacError
-from fvac.models.problem import Problem
+from fvac.models.problem import AnyGenerator, Problem
 from fvac.models.spaces import Spaces
 from fvac.models.step import Step
 
@@ -114,12 +114,12 @@ class EnvironmentBackend(Backend):
     def copy_method(self) -> str:
         return self.loan.copier.method
 
-    def generators(self, slot: int) -> list[object]:
+    def generators(self, slot: int) -> list[AnyGenerator]:
         if slot != self.live:
             self._enter(slot)
         return [found for found in self.loan.copier.generators() if found is not self.rng]
 
-    def other_generators(self) -> list[object]:
+    def other_generators(self) -> list[AnyGenerator]:
         homes = {type(layer).__module__.partition(".")[0] for layer in self.loan.layers.all}
         if homes <= _DISCIPLINED:
             return []

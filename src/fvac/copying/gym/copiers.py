@@ -16,11 +16,12 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from fvac.copying.deep import HELP, duplicate
-from fvac.copying.generators import AnyGenerator, generators_among
+from fvac.copying.generators import generators_among
 from fvac.copying.gym.bulk import Bulk, Version, find_bulk
 from fvac.copying.gym.spaces import parts
 from fvac.copying.snapshots import Entry, Walker, write_fields
 from fvac.errors import FvacError
+from fvac.models.problem import AnyGenerator
 from fvac.observations import State
 
 Layer: TypeAlias = gymnasium.Env[Any, Any]  # an environment, or a wrapper around one

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
 from fvac.errors import FvacError
-from fvac.learning.task import Learner, Task, read_settings
 from fvac.learning.neural import updates
 from fvac.learning.neural.batches import Teacher, draw_paths
-from fvac.learning.neural.recording import RecordingPopulation
 from fvac.learning.neural.plane import survey
+from fvac.learning.neural.recording import RecordingPopulation
 from fvac.learning.neural.returns import Returns
 from fvac.learning.neural.swarm import Swarm
 from fvac.learning.neural.trials import Trials
-from fvac.runs.loop import Row
+from fvac.learning.task import Learner, Task, read_settings
 from fvac.policies.encoding import Encoding
 from fvac.policies.network import Network, NetworkPolicy, initial_weights, perceptron
+from fvac.runs.loop import Row
 
 _FEWEST_STEPS, _GROWTH = 512, 1 / 64  # of an iteration; so updates grow as the steps' logarithm
 _WARM_UP = 8  # iterations of learning before the first trial

@@ -7,7 +7,7 @@ from fvac.errors import FvacError
 from fvac.learning.neural.replay import ReplayBuffer
 from fvac.learning.task import Task
 from fvac.observations import vector
-from fvac.population.population import Population
+from fvac.particles.population import Population
 
 MAX_SIZE = 4096  # numbers in an observation
 

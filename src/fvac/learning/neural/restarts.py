@@ -6,8 +6,8 @@ from collections.abc import Hashable
 import numpy as np
 
 from fvac.learning.neural.recording import RecordingPopulation
-from fvac.population.archive import Archive
 from fvac.partitions.grid import Grid
+from fvac.particles.archive import Archive
 
 _CAPACITY = 4096
 _FEWEST_CELLS, _STEPS_PER_CELL = 600, 64

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fvac.learning.neural.restarts import Restarts
 from fvac.learning.neural.recording import RecordingPopulation
+from fvac.learning.neural.restarts import Restarts
 from fvac.learning.neural.search import Search
 from fvac.policies.network import NetworkPolicy
 

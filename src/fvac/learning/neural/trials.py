@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fvac.learning.task import Task
 from fvac.learning.neural.recording import RecordingPopulation
+from fvac.learning.task import Task
 from fvac.particles.rollout import rollout
 from fvac.policies.network import NetworkPolicy
 

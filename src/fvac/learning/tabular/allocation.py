@@ -22,7 +22,9 @@ class Tuning:
     prior_rates: tuple[float, float, float] = (0.5, 0.015, 0.015)
     new_way: float = 0.1  # what a new way to a known cell counts for, against a new cell
     leaf: float = 3.0  # how much likelier a cell is at the frontier if it has led to no new cell
-    sharpening: float = 0.1  # what a step that sharpens the model is worth, beside one that grows it
+    sharpening: float = (
+        0.1  # what a step that sharpens the model is worth, beside one that grows it
+    )
     caution: float = 5.0  # the share that discovery gives up for each unit of uncertainty
     visible_variety: float = 0.1  # what varied starts count for, if they hide nothing
     fixed_start: int = 8  # how many times fewer resets a start needs that is known to be fixed

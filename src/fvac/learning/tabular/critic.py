@@ -49,7 +49,7 @@ def restarting_model(
 ) -> EmpiricalModel:
     """The model of plain frequencies, in which each step also restarts once in `horizon`."""
     model = empirical_model(entries, starts / (starts.sum() or 1), actions)
-    tried = model.visits.any(axis=1)
+    tried = model.visits.sum(axis=1) > 0
     _set_restarts(model, tried, 1 / horizon, objective.is_average, objective.is_discounted)
     return model
 

@@ -39,7 +39,9 @@ class GradientSampler:
         self.engine = population.engine
         self.chains = population.allocate(_CHAINS)
         self.paths = Archive(population)
-        self.entries = Reservoir(population, MAX_BATCH)  # into the counts outside the absorption set
+        self.entries = Reservoir(
+            population, MAX_BATCH
+        )  # into the counts outside the absorption set
         self.at_level = Reservoir(population, MAX_BATCH)
         self.admitting = population.allocate(MAX_PAIRS)
         self.rejecting = population.allocate(MAX_PAIRS)
@@ -108,7 +110,7 @@ class GradientSampler:
         """Two runs from each state, one that first admits and one that rejects, until they meet.
 
         The two runs of a pair draw the same random numbers, so that they differ little. A run that
-        gets to the commonest cell waits there: in a periodic chain, they might never meet otherwise.
+        gets to the commonest cell waits there, or in a periodic chain they might never meet.
         """
         population, stream = self.population, cast(np.random.PCG64, self.engine.rng.bit_generator)
         runs = np.array([self.admitting[:count], self.rejecting[:count]])

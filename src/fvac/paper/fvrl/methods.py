@@ -1,4 +1,4 @@
-"""FVRL (Mastropietro, Ayesta, Jonckheere and Majewski, 2022): a policy gradient in thresholds.
+"""FVRL (Mastropietro, Majewski, Ayesta and Jonckheere, 2022): a policy gradient in thresholds.
 
 It takes each class's gradient, in turn, half a count above and below its threshold. A threshold
 moves by one when such a gradient is significant. A step in proportion to the gradient would stall,
@@ -195,7 +195,8 @@ def _classes(task: Task, given: JobClasses | None) -> JobClasses:
 
 
 def _start(start: int | Sequence[int], classes: int) -> list[int]:
-    thresholds = np.array(start, object).tolist() if np.ndim(start) else [start] * classes
+    given = np.array(start, object)
+    thresholds = given.tolist() if given.ndim else [given.item()] * classes
     if len(thresholds) != classes:
         raise FvacError(f"start must be one threshold, or one for each of {classes} classes.")
     for count in thresholds:
