@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from fvac.errors import FvacError
-from fvac.observations import scalars
+from fvac.observations import Observation, scalars
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,10 @@ class JobClasses:
         if not len(self.positions) or len(self.actions) != 2 ** len(self.positions):
             raise FvacError("JobClasses needs a position for each of n classes, and 2**n actions.")
 
-    def counts(self, observations: Sequence[Any]) -> np.ndarray:
+    def counts(self, observations: Sequence[Observation]) -> np.ndarray:
         """One row for each observation, one column for each class."""
         try:
-            rows = [list(scalars(observation)) for observation in observations]
+            rows = [scalars(observation) for observation in observations]
             return np.array([[row[at] for at in self.positions] for row in rows], np.int64)
         except (IndexError, TypeError, ValueError) as error:
             raise FvacError(
@@ -38,4 +37,5 @@ class JobClasses:
 
     def action(self, admitted: np.ndarray) -> np.ndarray:
         """The action for each row of booleans, which has one column for each class."""
-        return np.asarray(self.actions)[admitted @ (1 << np.arange(len(self.positions)))]
+        bits = 1 << np.arange(len(self.positions))
+        return np.asarray(self.actions)[admitted @ bits]

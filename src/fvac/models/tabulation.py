@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from fvac.markov.model import Model
+from fvac.observations import Observation
 
 MAX_STATES = 500_000  # the most that a model given by its rates is enumerated to
 
@@ -32,7 +32,7 @@ class Tabulation:
     entries: np.ndarray
     actions: int
     start: np.ndarray  # the law of the first state
-    observations: list[Any]  # one for each state
+    observations: list[Observation]  # one for each state
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The mean, for each state and action, of a value that is given for each entry."""
@@ -42,10 +42,12 @@ class Tabulation:
 
     @cached_property
     def model(self) -> Model:
-        entries, states = self.entries, len(self.start)
-        going = entries[~entries["done"]]
+        entries = self.entries
+        states = len(self.start)
+        going_on = entries[~entries["done"]]
         transitions = csr_array(
-            (going["probability"], (going["row"], going["after"])), (states * self.actions, states)
+            (going_on["probability"], (going_on["row"], going_on["after"])),
+            (states * self.actions, states),
         )
         return Model(
             transitions=transitions,
@@ -55,3 +57,15 @@ class Tabulation:
             allowed=self.mean(np.ones(len(entries))) > 0,
             start=self.start,
         )
+
+
+def row_totals(entries: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each entry, the sum of `values` over the entries of its state and action."""
+    return np.bincount(entries["row"], values)[entries["row"]]
+
+
+def point_mass(state: int, states: int) -> np.ndarray:
+    """The law that is sure of one state."""
+    law = np.zeros(states)
+    law[state] = 1.0
+    return law

@@ -11,6 +11,7 @@ from fvac.models.job_classes import JobClasses
 from fvac.models.rates import RateModel, Transition, transition
 
 REJECT, ADMIT = range(2)
+_ROOM_PAST_REF = 20  # jobs, in a queue of the default capacity
 
 
 class Admission(RateModel):
@@ -30,22 +31,26 @@ def admission(
     and come at rate 1, so that the reward per unit of time is the reward per arrival.
     """
     require_count("ref", ref, 0)
-    capacity = ref + 20 if capacity is None else capacity
+    if capacity is None:
+        capacity = ref + _ROOM_PAST_REF
     require_count("capacity", capacity)
     for name, value in (("load", load), ("cost", cost), ("growth", growth)):
         require_positive(name, value)
-    if max((jobs - ref) * math.log10(growth) for jobs in (0, capacity)) > sys.float_info.max_10_exp:
+    digits = max((jobs - ref) * math.log10(growth) for jobs in (0, capacity))
+    if digits > sys.float_info.max_10_exp:
         raise FvacError("growth^(jobs - ref) is too large for a floating-point number.")
     parameters = capacity, 1 / load, cost, growth, ref
-    return Admission(0, _moves, 2, states=capacity + 1, parameters=parameters)
+    return Admission(0, _moves, actions=2, states=capacity + 1, parameters=parameters)
 
 
 @hot
 def _moves(jobs: int, action: int, parameters: np.ndarray) -> tuple[Transition, ...]:
     capacity, service, cost, growth, ref = parameters
-    admitted = action == ADMIT and jobs < capacity
-    reward = 0.0 if admitted else -cost * (1 + growth ** (jobs - ref))
+    if action == ADMIT and jobs < capacity:
+        after, reward = jobs + 1, 0.0
+    else:
+        after, reward = jobs, -cost * (1 + growth ** (jobs - ref))
     return (
-        transition(1.0, jobs + admitted, reward, tally=1.0),
-        transition(service * (jobs > 0), jobs - 1),
+        transition(1.0, after, reward, tally=1.0),
+        transition(service if jobs > 0 else 0.0, jobs - 1),
     )

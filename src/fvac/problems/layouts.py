@@ -10,7 +10,8 @@ from fvac.errors import FvacError
 
 MAX_SIDE = 700
 _SEPARATORS = re.compile(r'[\s,;"]')
-_CELL, _STRAY = re.compile(r"[SF#.]"), re.compile(r"[^SF#.]")
+_CELL = re.compile(r"[SF#.]")
+_STRAY = re.compile(r"[^SF#.]")
 
 
 def parse_layout(text: str, source: str) -> np.ndarray:
@@ -54,9 +55,13 @@ def _is_title(line: str) -> bool:
 def can_finish(grid: np.ndarray, gusts: bool) -> bool:
     """Whether some path leads from S to F. Gusts add the diagonal moves to the left."""
     free = np.pad(grid != "#", 1).ravel()
-    width, places = grid.shape[1] + 2, np.flatnonzero(free)
-    offsets = [-width, 1, width, -1] + ([-width - 1, width - 1] if gusts else [])
-    sources, targets = np.repeat(places, len(offsets)), np.add.outer(places, offsets).ravel()
+    places = np.flatnonzero(free)
+    width = grid.shape[1] + 2  # with the border of obstacles
+    offsets = [-width, 1, width, -1]
+    if gusts:
+        offsets += [-width - 1, width - 1]
+    sources = np.repeat(places, len(offsets))
+    targets = np.add.outer(places, offsets).ravel()
     edges = sources[free[targets]], targets[free[targets]]
     graph = coo_array((np.ones(len(edges[0])), edges), (free.size, free.size))
     start, finish = (np.argmax(np.pad(grid == mark, 1)) for mark in "SF")

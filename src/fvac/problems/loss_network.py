@@ -44,7 +44,7 @@ def loss_network(
     return LossNetwork(
         (0,) * classes,
         _moves,
-        2**classes,
+        actions=2**classes,
         states=math.comb(servers + classes, classes),
         parameters=(*rates, *costs, servers),
     )
@@ -52,9 +52,16 @@ def loss_network(
 
 @hot
 def _moves(jobs: Counts, action: int, parameters: np.ndarray) -> Iterator[Transition]:
-    classes, free = len(jobs), sum(jobs) < parameters[-1]
-    for own in range(classes):
-        admitted = free * (action >> own & 1)
-        reward = (admitted - 1) * parameters[2 * classes + own]
-        yield transition(parameters[own], added(jobs, own, admitted), reward, tally=1.0)
-        yield transition(parameters[classes + own] * jobs[own], added(jobs, own, -1))
+    classes = len(jobs)
+    servers = parameters[-1]
+    free = sum(jobs) < servers
+    for job_class in range(classes):
+        arrival = parameters[job_class]
+        service = parameters[classes + job_class]
+        cost = parameters[2 * classes + job_class]
+        if free and action >> job_class & 1:
+            admitted, reward = 1, 0.0
+        else:
+            admitted, reward = 0, -cost
+        yield transition(arrival, added(jobs, job_class, admitted), reward, tally=1.0)
+        yield transition(service * jobs[job_class], added(jobs, job_class, -1))

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,10 +11,14 @@ from fvac.errors import FvacError, require_count, require_probability
 from fvac.files import read_text
 from fvac.jit import hot
 from fvac.models.rates import RateModel, Transition, transition
+from fvac.observations import Action, Observation
 from fvac.problems.layouts import MAX_SIDE, can_finish, parse_layout
 
 UP, RIGHT, DOWN, LEFT = range(4)
-_HEADER = 5  # parameters before the grid: wind, rows, columns, start, finish
+_WIND, _ROWS, _COLUMNS, _START, _FINISH, _GRID = range(6)  # where each is in the parameters
+_MAX_FILE_BYTES = 8 * MAX_SIDE**2  # room for separators, and for two bytes a character
+_MAX_LAYOUTS = 1000  # a random maze gives up after drawing this many,
+_MAX_CELLS_DRAWN = 20_000_000  # or this many cells in all, which takes seconds
 
 
 class Maze(RateModel):
@@ -26,12 +29,15 @@ class Maze(RateModel):
 
     def __init__(self, grid: np.ndarray, wind: float, name: str) -> None:
         require_probability("wind", wind)
-        self.grid, self.wind = grid, wind
+        self.grid = grid
+        self.wind = wind
         start, finish = (int(np.argmax(grid == mark)) for mark in "SF")
         parameters = np.concatenate([[wind, *grid.shape, start, finish], (grid != "#").ravel()])
-        super().__init__(start, _moves, 4, states=grid.size, parameters=parameters, name=name)
+        super().__init__(
+            start, _moves, actions=4, states=grid.size, parameters=parameters, name=name
+        )
 
-    def picture(self, policy: Callable[[Any], Any]) -> str:
+    def picture(self, policy: Callable[[Observation], Action]) -> str:
         marks = self.grid.copy()
         for place in np.flatnonzero(np.isin(self.grid, [".", "S"])).tolist():
             marks.flat[place] = "↑→↓←"[policy(place)]
@@ -41,15 +47,16 @@ class Maze(RateModel):
 
 @hot
 def _free(row: int, column: int, parameters: np.ndarray) -> bool:
-    rows, columns = int(parameters[1]), int(parameters[2])
+    rows, columns = int(parameters[_ROWS]), int(parameters[_COLUMNS])
     inside = 0 <= row < rows and 0 <= column < columns
-    return inside and parameters[_HEADER + row * columns + column] > 0
+    return inside and parameters[_GRID + row * columns + column] > 0
 
 
 @hot
 def _moves(place: int, action: int, parameters: np.ndarray) -> tuple[Transition, ...]:
-    wind, columns = parameters[0], int(parameters[2])
-    start, finish = int(parameters[3]), int(parameters[4])
+    wind = parameters[_WIND]
+    columns = int(parameters[_COLUMNS])
+    start, finish = int(parameters[_START]), int(parameters[_FINISH])
     row = place // columns + (action == DOWN) - (action == UP)
     column = place % columns + (action == RIGHT) - (action == LEFT)
     calm = row * columns + column if _free(row, column, parameters) else place
@@ -61,7 +68,10 @@ def _moves(place: int, action: int, parameters: np.ndarray) -> tuple[Transition,
         blown = calm
     if place == finish:
         calm = blown = start
-    return transition(1 - wind, calm, calm == finish), transition(wind, blown, blown == finish)
+    return (
+        transition(1 - wind, calm, reward=calm == finish),
+        transition(wind, blown, reward=blown == finish),
+    )
 
 
 def _shipped(size: str, wind: float) -> Maze:
@@ -86,7 +96,7 @@ def maze_20x20(wind: float = 0.6) -> Maze:
 
 def maze_file(path: str | PathLike[str], wind: float = 0.5, encoding: str = "utf-8-sig") -> Maze:
     """A windy maze with a user's layout."""
-    text = read_text(Path(path), encoding, 8 * MAX_SIDE**2)
+    text = read_text(Path(path), encoding, _MAX_FILE_BYTES)
     return Maze(parse_layout(text, str(path)), wind, Path(path).stem)
 
 
@@ -101,9 +111,10 @@ def random_maze(
     if max(rows, columns) > MAX_SIDE:
         raise FvacError(f"A maze has at most {MAX_SIDE} rows and columns.")
     rng = np.random.default_rng(seed)
-    for _ in range(min(1000, 20_000_000 // (rows * columns))):
+    for _ in range(min(_MAX_LAYOUTS, _MAX_CELLS_DRAWN // (rows * columns))):
         grid = np.where(rng.random((rows, columns)) < obstacles, "#", ".")
-        grid[-1, 0], grid[0, -1] = "S", "F"
+        grid[-1, 0] = "S"
+        grid[0, -1] = "F"
         if can_finish(grid, gusts=False):
             return Maze(grid, wind, f"maze-random-{rows}x{columns}")
     raise FvacError(f"With obstacles={obstacles}, no random layout had a path from S to F.")

@@ -30,7 +30,7 @@ def mm1k(capacity: int = 40, load: float = 0.5, phases: int = 1) -> RateModel:
 
 
 def _jobs(phases: int, work: int) -> int:
-    return -(-work // phases)
+    return (work + phases - 1) // phases
 
 
 @hot
@@ -39,5 +39,5 @@ def _moves(work: int, action: int, parameters: np.ndarray) -> tuple[Transition, 
     full = work > (capacity - 1) * phases
     return (
         transition(load, work if full else work + int(phases), reward=full, tally=1.0),
-        transition(phases * (work > 0), work - 1),
+        transition(phases if work > 0 else 0.0, work - 1),
     )

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from numbers import Real
 from operator import gt
-from typing import Any
 
 import numpy as np
 
@@ -39,20 +38,25 @@ def repair(
         require_count("each number of spares", count, 0)
     for rate in (*failures, *repairs):
         require_positive("each rate", rate)
-    none_failed, parameters = (0,) * len(spares), (*spares, *failures, *repairs)
-    options: dict[str, Any] = {
-        "states": math.prod(count + 2 for count in spares),
-        "event": partial(_is_down, spares),
-    }
+    none_failed = (0,) * len(spares)
+    parameters = (*spares, *failures, *repairs)
+    states = math.prod(count + 2 for count in spares)  # from 0 to spares + 1 parts have failed
+    event = partial(_is_down, spares)
     if spread is None:
-        return RateModel(none_failed, _moves, parameters=parameters, **options)
+        return RateModel(none_failed, _moves, states=states, parameters=parameters, event=event)
     if not isinstance(spread, Real) or not 0 <= spread < math.inf:
         raise FvacError(f"spread must be a number of at least 0, not {spread!r}.")
     if max(spares) > MAX_TIMED_SPARES:
         raise FvacError(f"With spread, a kind has at most {MAX_TIMED_SPARES} spares.")
-    start, sigma = np.zeros((len(spares), max(spares) + 2)), math.sqrt(math.log1p(spread * spread))
-    observe = _observer(none_failed)
-    return Simulator(start, _step, observe=observe, parameters=(*parameters, sigma), **options)
+    sigma = math.sqrt(math.log1p(spread * spread))  # of the repair time's logarithm
+    return Simulator(
+        np.zeros((len(spares), max(spares) + 2)),
+        _step,
+        observe=_observer(none_failed),
+        states=states,
+        parameters=(*parameters, sigma),
+        event=event,
+    )
 
 
 def _is_down(spares: Sequence[int], failed: Counts) -> bool:
@@ -62,16 +66,19 @@ def _is_down(spares: Sequence[int], failed: Counts) -> bool:
 @hot
 def _failure(failed: float, kind: int, kinds: int, parameters: np.ndarray) -> tuple[float, bool]:
     """The rate of a kind's next failure, and whether that finds no spare."""
-    return parameters[kinds + kind] * (failed <= parameters[kind]), failed == parameters[kind]
+    spares = parameters[kind]
+    rate = parameters[kinds + kind] if failed <= spares else 0.0
+    return rate, failed == spares
 
 
 @hot
 def _moves(failed: Counts, action: int, parameters: np.ndarray) -> Iterator[Transition]:
     kinds = len(failed)
     for kind in range(kinds):
-        rate, last = _failure(failed[kind], kind, kinds, parameters)
-        yield transition(rate, added(failed, kind, 1), reward=last, tally=1.0)
-        yield transition(failed[kind] * parameters[2 * kinds + kind], added(failed, kind, -1))
+        rate, no_spare = _failure(failed[kind], kind, kinds, parameters)
+        yield transition(rate, added(failed, kind, 1), reward=no_spare, tally=1.0)
+        repair_rate = parameters[2 * kinds + kind]
+        yield transition(failed[kind] * repair_rate, added(failed, kind, -1))
 
 
 @cache
@@ -94,22 +101,29 @@ def _step(
 
     Each kind has a row of the state: its failed parts, then the time left of each one's repair.
     """
-    kinds, wait, kind, finished = len(state), math.inf, 0, 0
-    for own in range(kinds):
-        rate, _ = _failure(state[own, 0], own, kinds, parameters)
+    kinds = len(state)
+    wait = math.inf  # until the first event,
+    kind = 0  # which befalls this kind,
+    finished = 0  # and ends the repair in this column, or is a failure if 0
+    for row in range(kinds):
+        rate, _ = _failure(state[row, 0], row, kinds, parameters)
         life = rng.standard_exponential() / rate if rate else math.inf
         if life < wait:
-            wait, kind, finished = life, own, 0
-        for part in range(1, 1 + int(state[own, 0])):
-            if state[own, part] < wait:
-                wait, kind, finished = state[own, part], own, part
-    for own in range(kinds):
-        for part in range(1, 1 + int(state[own, 0])):
-            state[own, part] -= wait
-    failed, sigma = int(state[kind, 0]), parameters[-1]
+            wait, kind, finished = life, row, 0
+        for part in range(1, 1 + int(state[row, 0])):
+            if state[row, part] < wait:
+                wait, kind, finished = state[row, part], row, part
+    for row in range(kinds):
+        for part in range(1, 1 + int(state[row, 0])):
+            state[row, part] -= wait
+    failed = int(state[kind, 0])
     if finished:
-        state[kind, 0], state[kind, finished] = failed - 1, state[kind, failed]
+        state[kind, 0] = failed - 1
+        state[kind, finished] = state[kind, failed]
         return outcome(state, duration=wait)
-    needed = rng.lognormal(-(sigma**2) / 2, sigma) / parameters[2 * kinds + kind]
-    state[kind, 0], state[kind, failed + 1] = failed + 1, needed
-    return outcome(state, _failure(failed, kind, kinds, parameters)[1], wait, tally=1.0)
+    sigma = parameters[-1]
+    repair_rate = parameters[2 * kinds + kind]
+    state[kind, 0] = failed + 1
+    state[kind, failed + 1] = rng.lognormal(-(sigma**2) / 2, sigma) / repair_rate
+    _, no_spare = _failure(failed, kind, kinds, parameters)
+    return outcome(state, reward=no_spare, duration=wait, tally=1.0)

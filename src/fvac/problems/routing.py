@@ -7,6 +7,7 @@ from fvac.jit import hot
 from fvac.models.rates import RateModel, Transition, transition
 
 FIRST, SECOND, AWAY = range(3)
+_DIGITS = 12  # sums are rounded, so that probabilities that add up to 1 on paper do in floats
 
 
 def routing(
@@ -22,23 +23,32 @@ def routing(
 
     With `room`, the queues may grow that far, and each arrival at or beyond `capacity` pays.
     """
-    room = capacity if room is None else room
+    if room is None:
+        room = capacity
     require_count("capacity", capacity)
     require_count("room", room, capacity)
     for name, value in (("arrival", arrival), ("first", first), ("second", second)):
         require_probability(name, value)
-    require_probability("arrival + first + second", round(arrival + first + second, 12))
-    idle = round(1 - arrival - first - second, 12)
+    require_probability("arrival + first + second", round(arrival + first + second, _DIGITS))
+    idle = round(1 - arrival - first - second, _DIGITS)
     parameters = capacity, room, arrival, first, second, idle, reject_cost, overflow_cost
-    return RateModel((0, 0), _moves, 3, states=(room + 1) ** 2, parameters=parameters)
+    return RateModel((0, 0), _moves, actions=3, states=(room + 1) ** 2, parameters=parameters)
 
 
 @hot
 def _moves(jobs: tuple[int, int], action: int, parameters: np.ndarray) -> tuple[Transition, ...]:
     capacity, room, arrival, first, second, idle, reject_cost, overflow_cost = parameters
     one, two = jobs
-    joined = one + (action == FIRST and one < room), two + (action == SECOND and two < room)
-    cost = reject_cost if action == AWAY else overflow_cost * (jobs[action] >= capacity)
+    joined = (
+        one + 1 if action == FIRST and one < room else one,
+        two + 1 if action == SECOND and two < room else two,
+    )
+    if action == AWAY:
+        cost = reject_cost
+    elif jobs[action] >= capacity:
+        cost = overflow_cost
+    else:
+        cost = 0.0
     return (
         transition(arrival, joined, -cost),
         transition(first, (max(one - 1, 0), two)),

@@ -41,10 +41,15 @@ def _last_holds(count: int, jobs: Counts) -> bool:
 def _moves(jobs: Counts, action: int, parameters: np.ndarray) -> Iterator[Transition]:
     queues = len(jobs)
     for target in range(queues + 1):  # a job moves on to this queue, or out
-        rate, after, lost = parameters[target], jobs, False
+        rate = parameters[target]  # of arrivals, or of service at the queue before
+        after = jobs
+        lost = False
         if target > 0:
-            rate, after = rate * (jobs[target - 1] > 0), added(after, target - 1, -1)
+            if jobs[target - 1] == 0:
+                rate = 0.0
+            after = added(after, target - 1, -1)
         if target < queues:
-            lost = jobs[target] == parameters[1 + queues + target]
-            after = added(after, target, 1 - lost)
+            capacity = parameters[1 + queues + target]
+            lost = jobs[target] == capacity
+            after = added(after, target, 0 if lost else 1)
         yield transition(rate, after, reward=lost, tally=target == 0)
