@@ -1,5 +1,7 @@
 import csv
 import io
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -8,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fvac
-from fvac.problems import table_cells, table_files
+from fvac.problems import table_files
 
 MACHINE = """\
 state,action,next,probability,reward,duration
@@ -70,13 +72,20 @@ def test_costs_and_episodes(read):
         "\ufeff" + MACHINE.replace("\n", "\r\n"),
         MACHINE.replace("\n", "\r"),
         MACHINE.replace(",", ";").replace(".", ","),
-        MACHINE.replace(",", "\t").replace("1000.5", "1,000.5"),
+        MACHINE.replace(",", "\t"),
+        MACHINE.replace(",", "|"),
         MACHINE.replace(",", " "),
         MACHINE.replace(",", " , ").replace("\n", ",\n,,,\n\n"),
         "Wear, from new, to old\n\n" + MACHINE + "# the end\n",
         MACHINE.replace("next,probability,reward", "Next State,PROB,Reward (€)"),
         MACHINE.replace("usé", "use\u0301", 1).replace("wait", "Wait", 1),
-        MACHINE.replace("-300", "(300)").replace("1000.5", "1 000.5"),
+        MACHINE.replace(",", "   ").replace("reward", "reward (€)")
+        + "# the end of a table, at last\n",
+        MACHINE.replace("\nusé", '\n# a, "b, c, d, e, f, g\n"# h, i",,\n"",""\nusé'),
+        "From state to state, with a probability\n# from,to,p\n" + MACHINE,
+        MACHINE.replace("1\n", "1,,,\n").replace(",1,,,\nusé", "\nusé"),
+        "".join(f"{row or ''},{line}\n" for row, line in enumerate(MACHINE.splitlines())),
+        MACHINE.replace("\n", ",7\n").replace("duration,7", "duration,ID"),
         MACHINE.replace("\n", ",why not\n"),
     ],
 )
@@ -110,6 +119,27 @@ def test_another_encoding_is_named_or_set(read):
         (MACHINE.replace("-300", "inf"), "line 5: the reward 'inf' is not a finite"),
         (MACHINE.replace("-300", '"1,300"'), "line 5.*decimals or thousands"),
         (MACHINE.replace("usé", "use", 1), "line 3: the state 'use' has no rows"),
+        (MACHINE.replace("-300", "(300)"), r"table.csv, line 5: the reward '\(300\)'.*minus sign"),
+        (MACHINE.replace("-300", "−300"), "line 5: the reward '−300'.*plain minus sign"),
+        (MACHINE.replace("1000.5", '"1,000.5"'), "line 2: the reward '1,000.5'.*thousands"),
+        (MACHINE.replace("1000.5", "1 000"), "line 2: the reward '1 000'.*thousands"),
+        (MACHINE.replace("1000.5", "1_000"), "line 2: the reward '1_000'.*thousands"),
+        (MACHINE.replace("-300", "1/0"), "line 5: the reward '1/0' is not a finite"),
+        (MACHINE.replace("-300", "3\x000"), "line 5: there is a NUL"),
+        (MACHINE + MACHINE, "line 6: the reward 'reward'"),
+        ("from;to;rate\na;b;1/1,000\nb;a;1\n", "line 2.*decimals or thousands"),
+        ("from;to;rate\na;b;0,5\nb;a;1.250\n", "line 3.*decimals or thousands"),
+        ("from,to,rate,done\na,a,1,y\n", "line 2: the done 'y'.*yes or no"),
+        ("from,to,rate,a\nx,x,1,wait\n", "line 1: no column is called 'a'. Rename it 'action'"),
+        ("Title\ns,to,rate\nx,x,1\n", "line 2: no column is called 's'. Rename it 'state'"),
+        ("from,to,rate,costs\nx,x,1,\n", "Rename it 'cost'"),
+        ("from,to,rate,gain\nx,x,1,(3)\n", "'gain' holds numbers"),
+        ("from,to,rate,gain\nx,x,1,?\nx,x,1,3\n", "'gain' holds numbers"),
+        ("from,to,rate,\nx,x,1,5\n", "'' holds numbers"),
+        ('from,to,rate,note\na,a,1,"open\na,a,2,"again\n', "line 2.*quote"),
+        ('from,to,rate,note\na,a,1,"two\nlines"\n# c\na,a,1,,5\n', "line 5: this row has 5"),
+        ('from,to,rate\na,a,"1"2\n', "line 2.*quote"),
+        ("from,to,rate" + ",note" * 98, "at most 100 columns"),
         (RATES + "Up,down,3\n", "line 4.*only in letter case"),
         (RATES.replace(",2", ",-2"), "line 3: the rate is negative"),
     ],
@@ -180,9 +210,50 @@ def test_a_damaged_table_is_a_valid_model_or_is_refused(read, at, cut, extra):
     assert model.transitions.sum(axis=1)[model.allowed.ravel()] == pytest.approx(1)
 
 
-@given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(".,"))
-def test_numbers_survive_either_decimal_mark(value, mark):
-    assert table_cells.number(repr(value).replace(".", mark), mark) == value
+@given(st.lists(st.floats(-1e300, 1e300), min_size=1), st.sampled_from(".,"))
+def test_floats_are_read_exactly_with_either_decimal_mark(read, rewards, mark):
+    rows = "".join(f"{state};{state};1.0;{reward!r}\n" for state, reward in enumerate(rewards))
+    table = read("from;to;p;reward\n" + rows.replace(".", mark)).tabulate()
+    assert table.entries["reward"].tolist() == rewards
+
+
+def test_other_numbers_show_that_a_comma_marks_decimals(read):
+    table = read("from;to;p;reward\na;a;0,5;1,250\na;a;50 %;-1/4\n").tabulate()
+    assert table.entries["reward"].tolist() == [1.25, -0.25]
+
+
+def test_words_for_a_missing_value_are_names(read):
+    names = ["NA", "null", "None", "nan", "N/A", "true"]
+    table = read("from,to,action,rate\n" + "".join(f"{name},NA,{name},1\n" for name in names))
+    assert table.tabulate().observations == names
+    assert table.action_names == sorted(names, key=str.casefold)
+
+
+@pytest.mark.parametrize("delimiter", " ,\t")
+def test_a_table_from_numpy_savetxt(read, delimiter):
+    text = io.StringIO()
+    header = delimiter.join(["state", "next", "probability"])
+    rows = [[0, 0, 2 / 3], [0, 10, 1 / 3], [10, 0, 1]]
+    np.savetxt(text, rows, delimiter=delimiter, header=header, footer="the end")
+    chain = read(text.getvalue(), event=10)
+    assert chain.tabulate().observations == [0, 10]
+    assert fvac.solve(chain).value == pytest.approx(1 / 4)
+
+
+def test_short_rows_under_a_wide_header(read):
+    for rows in range(1, 30):
+        table = read("from,to,rate" + ",note" * 20 + "\n" + "a,a,1\n" * rows).tabulate()
+        assert len(table.entries) == rows
+
+
+def test_a_built_in_does_not_import_pandas():
+    code = "import sys, fvac; fvac.problem('maze-6x8'); sys.exit('pandas' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_rewards_and_durations_shaped_like_one_matrix(read):
+    chain = read({"P": [[0, 1], [1, 0]], "R": [[0, 8], [0, 0]], "durations": [[0, 1], [3, 0]]})
+    assert fvac.solve(chain).value == pytest.approx(2)
 
 
 def test_one_matrix_in_an_npz_file(read):

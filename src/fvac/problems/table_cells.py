@@ -1,64 +1,59 @@
-"""The text in a table's cells, read as numbers, flags and names."""
+"""The text in a table's cells, read as numbers, flags and names.
 
-import math
-import re
+Text becomes a float by `astype`, which rounds as Python does. `pandas.to_numeric`, and
+`read_csv` by default, can be wrong in the last digit.
+"""
+
 import unicodedata
-from collections.abc import Iterable
+from contextlib import suppress
 
-_FLAGS = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
-_TIDY = str.maketrans({"−": "-", "–": "-"})
-_SPACED = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
-_BRACKETED = re.compile(r"\(([\d.,]+)\)")  # a negative number, as accountants write it
-_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
-_DECIMAL_COMMA = re.compile(r"[-+(]?[\d.\s]*,\d+(?:[eE][+-]?\d+)?\s?[%)]?")
-_WHOLE = re.compile(r"(-?(?:0|[1-9]\d{0,17}))(?:[.,]0{1,2})?")
+import numpy as np
+import pandas as pd
 
-
-def decimal_mark(texts: Iterable[str]) -> str:
-    """A comma if some number can only be read with a decimal comma, and otherwise a point."""
-    commas = (text.strip().translate(_TIDY) for text in texts if "," in text)
-    found = any(
-        _DECIMAL_COMMA.fullmatch(t) and not _AMBIGUOUS.fullmatch(t.strip("()% ")) for t in commas
-    )
-    return "," if found else "."
+_FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_DECIMAL = r"[+-]?(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:[eE][+-]?\d++)?"
+_NUMBER = rf"^(?P<numerator>{_DECIMAL})(?:\s*/\s*(?P<denominator>{_DECIMAL}))?\s*(?P<percent>%)?$"
+# Any usual way to write a number or a flag, including those that are refused, as (3) or 1,000.5.
+_LIKE_A_NUMBER = (
+    r"[-+−–(]?(?=[.,]?\d)\d*+(?:[.,\s'’_]\d{3}(?!\d))*+(?:[.,]\d*)?(?:e[+-]?\d+|\s*/\s*[\d.,]+)?"
+    r"\s*%?\)?|true|false|yes|no|[tfyn]"
+)
+_INTEGER = r"-?(?:0|[1-9]\d{0,17})(?:[.,]0{1,2})?"  # 1.000 might be a thousand
+_SCIENTIFIC = r"-?\d\.\d+e\+(?:0\d|1[0-4])"  # as numpy.savetxt writes; floats are exact below 1e15
+_SAMPLE = 1000  # cells enough to tell numbers from text
 
 
-def number(text: str, mark: str) -> float:
-    """Such as 0.25, 0,25, 25%, 1/4 or 1 000. The ValueError says what is wrong with any other."""
-    try:
-        if mark == "." and math.isfinite(value := float(text)):
-            return value
-    except ValueError:
-        pass
-    text = _SPACED.sub("", text.strip().translate(_TIDY))
-    if text.endswith("%") and text.count("%") == 1:
-        return number(text[:-1], mark) / 100
-    if bracketed := _BRACKETED.fullmatch(text):
-        return -number(bracketed[1], mark)
-    if ambiguous := _AMBIGUOUS.fullmatch(text):
-        if ambiguous[1] != mark:
-            raise ValueError("has a mark that may be for decimals or thousands: write it plainly")
-    elif grouped := _GROUPED.fullmatch(text):
-        text = text.replace(grouped[1], "")
-    above, slash, below = text.replace(",", ".").partition("/")
-    try:
-        value = float(above) / float(below) if slash else float(above)
-    except (ValueError, ZeroDivisionError):
-        raise ValueError("is not a number") from None
-    if not math.isfinite(value):
-        raise ValueError("is not a finite number")
-    return value
+def numbers(texts: pd.Series) -> np.ndarray:
+    """Such as 0.25, 0,25, 25%, 1/4 or 2.5e-1. Any other text gives NaN or an infinity."""
+    if "_" not in "".join(texts.tolist()):  # Python reads 1_000
+        with suppress(ValueError):
+            return texts.to_numpy().astype(float)
+    parts = texts.str.replace(",", ".").str.extract(_NUMBER)
+    values = parts["numerator"].astype(float) / parts["denominator"].astype(float).fillna(1)
+    return values.where(parts["percent"].isna(), values / 100).to_numpy()
 
 
-def flag(text: str, mark: str) -> float:
-    try:
-        value = _FLAGS[word] if (word := text.strip().lower()) in _FLAGS else number(text, mark)
-    except ValueError:
-        value = math.nan
-    if value not in (0, 1):
-        raise ValueError("is not 1 or 0, true or false, yes or no")
-    return value
+def flags(texts: pd.Series) -> np.ndarray:
+    """1 for true or yes, 0 for false or no, and otherwise as `numbers`."""
+    return numbers(texts.map(lambda text: _FLAGS.get(text.lower(), text)).astype(object))
+
+
+def may_mark_thousands(texts: pd.Series, mark: str) -> np.ndarray:
+    """Whether each text has a number such as 1,250, with this mark in place of the comma."""
+    return texts.str.contains(rf"(?<![\d.,])[1-9]\d{{0,2}}[{mark}]\d{{3}}(?![\deE])").to_numpy(bool)
+
+
+def show_decimal_comma(texts: pd.Series) -> bool:
+    """Whether some number can only be read with a comma that marks decimals."""
+    with_comma = texts[texts.str.contains(",", regex=False)]
+    unambiguous = with_comma[~may_mark_thousands(with_comma, ",")]
+    return any(np.isfinite(numbers(unambiguous)))
+
+
+def look_like_numbers(texts: pd.Series) -> bool:
+    """Whether at least half of the first cells that are not empty do."""
+    filled = texts[texts != ""].head(_SAMPLE).str.strip()
+    return bool(filled.str.fullmatch(_LIKE_A_NUMBER, case=False).mean() >= 0.5)
 
 
 def name(text: str) -> str:
@@ -66,7 +61,12 @@ def name(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def whole_numbers(names: Iterable[str]) -> list[int] | None:
+def integers(names: pd.Series) -> np.ndarray | None:
     """The names as integers, if they all are."""
-    matches = [_WHOLE.fullmatch(text) for text in names]
-    return [int(match[1]) for match in matches if match] if all(matches) else None
+    if names.str.fullmatch(_INTEGER).all():
+        return names.str.replace(r"[.,]0+", "", regex=True).to_numpy().astype(np.int64)
+    if names.str.fullmatch(_SCIENTIFIC).all():
+        values = numbers(names)
+        if (values % 1 == 0).all():
+            return values.astype(np.int64)
+    return None
