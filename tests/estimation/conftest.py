@@ -6,8 +6,8 @@ import fvac
 @pytest.fixture
 def interrupt_estimate(tmp_path, monkeypatch):
     """Run an estimate into `tmp_path`, with a checkpoint each round, and stop it part-way."""
-    monkeypatch.setattr("fvac.runs.checkpoints._LEAST_GAP", 0)
-    monkeypatch.setattr("fvac.runs.checkpoints._GAP_PER_COST", 0)
+    monkeypatch.setattr("fvac.runs.loop._LEAST_GAP", 0)
+    monkeypatch.setattr("fvac.runs.loop._GAP_PER_COST", 0)
 
     def run(problem, budget, after, **options):
         def stop(steps, _):

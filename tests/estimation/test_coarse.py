@@ -13,7 +13,7 @@ from scipy.stats import gamma, norm
 
 import fvac
 from fvac.engine.engine import Engine
-from fvac.estimation.coarse import plain_paths
+from fvac.estimation.functionals import plain_paths
 from fvac.partitions.cells import Cells
 from fvac.partitions.projection import Projection
 
@@ -63,7 +63,7 @@ def test_compiled_cells_are_those_of_python(start, compile_event):
     engine = Engine(problem, 0, cells=Cells(cell), event=judge)
     engine.reserve(5)
     engine.reset(slots)
-    assert engine.machine.projector
+    assert engine.machine.compiled.projector
     for _ in range(200):
         records, observations = engine.advance(slots, 0), engine.observations(slots)
         assert [engine.cells.keys[at] for at in records["cell"]] == list(map(cell, observations))

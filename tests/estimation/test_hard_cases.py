@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 import fvac
-from fvac.estimation.doubts import about_sample
-from fvac.estimation.interval import Round, measured
-from fvac.particles.nested import TOTAL
+from fvac.estimation.diagnostics import about_sample
+from fvac.estimation.rounds import TOTAL, Round, measured
 
 
 def walk(ups, start=0, absorbing=()):

@@ -18,8 +18,8 @@ from gymnasium.utils import EzPickle
 from gymnasium.wrappers import TimeLimit, TransformObservation, TransformReward
 
 import fvac
-from fvac.copying.check import checked
 from fvac.engine.engine import Engine
+from fvac.runs.checking import job_on
 
 
 class Counter(gymnasium.Env):
@@ -386,7 +386,7 @@ RANDOM = {
 def test_copies_and_episodes_draw_apart_and_follow_the_seed(kind):
     def draws(seed):
         problem = fvac.problem(RANDOM[kind]())
-        with checked(problem) as report:
+        with job_on(problem, check=True) as report:
             engine = started(problem, 4, seed)
             engine.copy([0, 0], [1, 2])
             engine.advance([0, 1, 2], 0)
@@ -435,7 +435,7 @@ def test_numbers_drawn_ahead_are_refused_if_no_reset_renews_them():
 @pytest.mark.parametrize("kind", ["np_random", "own Generator", "global random"])
 def test_a_pickled_engine_goes_on_identically(kind):
     problem = fvac.problem(RANDOM[kind]())
-    with checked(problem):
+    with job_on(problem, check=True):
         engine = started(problem)
         engine.copy([0], [1])
         run(engine, 0, 3)

@@ -99,7 +99,9 @@ def test_action_masks_reach_the_engine_and_the_policy():
     for actions in (-1, 0):
         engine.advance(range(50), actions)
         masks = np.array([taxi.action_mask(state) for state in engine.observations(range(50))])
-        assert np.allclose(engine.choices[:50], masks / masks.sum(axis=1, keepdims=True))
+        assert np.allclose(
+            engine.action_probabilities[:50], masks / masks.sum(axis=1, keepdims=True)
+        )
     policy = fvac.train("Taxi-v4", 300).policy
     assert all(taxi.action_mask(s)[policy(s, taxi.action_mask(s))] for s in range(500))
 

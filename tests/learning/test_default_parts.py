@@ -7,29 +7,31 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import fvac
+from fvac.empirical.pooling import DIRECTIONS, pool_across_actions
+from fvac.empirical.shrinkage import positions, shrink_across_cells
 from fvac.engine.engine import Engine
+from fvac.learning.tabular import critic
 from fvac.learning.tabular.actor import improve
-from fvac.learning.tabular.agreement import DIRECTIONS, share_between_actions
-from fvac.learning.tabular.critic import td_errors
-from fvac.learning.tabular.effort import allot
-from fvac.learning.tabular.likeness import positions, share_between_cells
-from fvac.learning.tabular.model import empirical_model
-from fvac.particles.growing import GrowingSet
+from fvac.learning.tabular.allocation import allocate
+from fvac.learning.tabular.sampler import Sampler
+from fvac.markov.objective import AVERAGE
 
 SIZE = 40
 
 
 def sampled(problem, each):
-    """Particles that have taken `each` steps from every cell and action."""
-    particles = GrowingSet(Engine(fvac.problem(problem), 0, learning=True))
-    particles.run(1, np.zeros((0, particles.engine.actions), int), resets=1)
-    while particles.visits.min() < each:
-        particles.run(10**9, (each - particles.visits).astype(int))
-    return particles
+    """A sampler that has taken `each` steps from every cell and action."""
+    sampler = Sampler(Engine(fvac.problem(problem), 0, learning=True), AVERAGE)
+    sampler.run(1, np.zeros((0, sampler.engine.actions), int), resets=1)
+    while sampler.visits.min() < each:
+        sampler.run(10**9, (each - sampler.visits).astype(int))
+    return sampler
 
 
-def model_of(particles):
-    return empirical_model(particles.experience, particles.cells, "average", 1e12)
+def model_of(sampler):
+    return critic.restarting_model(
+        sampler.counts.used, sampler.starts, sampler.engine.actions, AVERAGE, 1e12
+    )
 
 
 def ring(ups, downs):
@@ -41,10 +43,10 @@ def ring(ups, downs):
     return fvac.TabularMDP(moves, np.zeros(SIZE)), moves
 
 
-def error(model, particles, moves):
+def error(model, sampler, moves):
     """The root mean square error of the model's chances, whose rows must each sum to 1."""
-    states, chances = np.array(particles.engine.cells.keys), model.branches["chance"]
-    pairs = np.arange(model.visits.size).repeat(np.diff(model.bounds))
+    states, chances = np.array(sampler.engine.cells.keys), model.branches["probability"]
+    pairs = model.pairs
     cells, actions = np.divmod(pairs, len(moves))
     assert np.bincount(pairs, chances) == pytest.approx(1)
     true = moves[actions, states[cells], states[model.branches["target"]]]
@@ -52,25 +54,25 @@ def error(model, particles, moves):
 
 
 def test_particles_meet_each_need_exactly_and_count_each_step():
-    particles = sampled("routing", 30)
-    assert particles.cells == 13 * 13
-    assert (particles.visits == 30).all()
-    assert particles.engine.steps == 1 + particles.visits.sum()
-    assert particles.experience.outcomes["count"].sum() == particles.visits.sum()
+    sampler = sampled("routing", 30)
+    assert sampler.cells == 13 * 13
+    assert (sampler.visits == 30).all()
+    assert sampler.engine.steps == 1 + sampler.visits.sum()
+    assert sampler.counts.used["weight"].sum() == sampler.visits.sum()
 
 
 def test_exploring_tries_each_action_once():
-    particles = GrowingSet(Engine(fvac.problem("deep-sea"), 0, learning=True))
-    assert particles.run(10**6, np.zeros((0, 2), int), resets=1, exploring=True) == 1 + 30 * 31
-    assert (particles.visits == 1).all()
+    sampler = Sampler(Engine(fvac.problem("deep-sea"), 0, learning=True), AVERAGE)
+    assert sampler.run(10**6, np.zeros((0, 2), int), resets=1, exploring=True) == 1 + 30 * 31
+    assert (sampler.visits == 1).all()
 
 
 def test_critic_and_actor_reach_the_optimum_of_a_known_model():
     model = model_of(sampled("deep-sea", 1))
     actions = np.zeros(len(model.visits), int)
-    critique = improve(model, actions)
-    advantages = td_errors(model, actions, critique).advantages
-    assert critique.gain == pytest.approx(0.033, rel=1e-9)
+    evaluation = improve(model, actions)
+    advantages = critic.advantages(model, actions, evaluation).mean
+    assert evaluation.gain == pytest.approx(0.033, rel=1e-9)
     assert advantages.max(axis=1) == pytest.approx(0, abs=1e-9)
 
 
@@ -79,9 +81,9 @@ def test_the_critic_measures_the_noise_of_rewards():
         0, lambda state, action, rng: fvac.outcome(0, rng.normal(action, 3)), 2
     )
     model, actions = model_of(sampled(problem, 2500)), np.zeros(1, int)
-    errors = td_errors(model, actions, improve(model, actions))
-    assert errors.noise[0] == pytest.approx([3, 3], abs=4 * 3 / np.sqrt(2 * 2500))
-    assert errors.advantages[0] == pytest.approx([-1, 0], abs=4 * 3 * np.sqrt(2 / 2500))
+    errors = critic.advantages(model, actions, improve(model, actions))
+    assert errors.deviation[0] == pytest.approx([3, 3], abs=4 * 3 / np.sqrt(2 * 2500))
+    assert errors.mean[0] == pytest.approx([-1, 0], abs=4 * 3 * np.sqrt(2 / 2500))
 
 
 @pytest.mark.parametrize(
@@ -95,21 +97,21 @@ def test_the_critic_measures_the_noise_of_rewards():
 )
 def test_sharing_between_cells_helps_where_they_are_alike_and_does_no_harm(ups, each, bound):
     problem, moves = ring(ups, (0.2, 0.4))
-    particles = sampled(problem, each)
-    model = model_of(particles)
-    plain = error(model, particles, moves)
-    share_between_cells(model, positions(particles.engine.cells.keys))
-    assert error(model, particles, moves) < bound * plain
+    sampler = sampled(problem, each)
+    model = model_of(sampler)
+    plain = error(model, sampler, moves)
+    shrink_across_cells(model, positions(sampler.engine.cells.keys))
+    assert error(model, sampler, moves) < bound * plain
 
 
 @pytest.mark.parametrize(("downs", "bound"), [((0.3, 0.3, 0.3), 0.75), ((0.1, 0.25, 0.4), 1.0)])
 def test_sharing_between_actions_helps_with_the_outcomes_that_they_do_not_affect(downs, bound):
     problem, moves = ring(np.linspace(0.1, 0.5, SIZE), downs)
-    particles, priors = sampled(problem, 400), np.full(DIRECTIONS, 0.5)
+    sampler, priors = sampled(problem, 400), np.full(DIRECTIONS, 0.5)
     for _ in range(10):
-        model = model_of(particles)
-        priors = share_between_actions(model, model.visits, priors)
-    assert error(model, particles, moves) < bound * error(model_of(particles), particles, moves)
+        model = model_of(sampler)
+        priors = pool_across_actions(model, model.visits, priors)
+    assert error(model, sampler, moves) < bound * error(model_of(sampler), sampler, moves)
 
 
 def test_positions_keep_moves_alike():
@@ -124,11 +126,11 @@ def test_positions_keep_moves_alike():
     st.integers(0, 10_000),
     st.floats(0.01, 0.99),
 )
-def test_allot_fills_the_lowest_levels_first(weights, visits, steps, point):
-    needs = allot(weights, visits, steps, point)
-    assert needs.sum() == steps * weights.any()
-    assert not needs[weights == 0].any()
-    if needs.any():
-        after, raised, wanted = visits + needs, needs > 0, weights > 0
+def test_allocate_fills_the_lowest_levels_first(weights, visits, steps, point):
+    allocation = allocate(weights, visits, steps, point)
+    assert allocation.sum() == steps * weights.any()
+    assert not allocation[weights == 0].any()
+    if allocation.any():
+        after, raised, wanted = visits + allocation, allocation > 0, weights > 0
         highest = ((after - 1)[raised] / weights[raised]).max()
         assert highest <= ((after + 1)[wanted] / weights[wanted]).min()

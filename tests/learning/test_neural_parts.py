@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 import fvac
 from fvac.learning.neural import updates
-from fvac.learning.neural.archive import Archive
-from fvac.learning.neural.experience import NONE, Experience
-from fvac.learning.neural.particles import Particles
+from fvac.learning.neural.recording import RecordingPopulation
+from fvac.learning.neural.replay import NONE, ReplayBuffer
+from fvac.learning.neural.restarts import Restarts
 from fvac.learning.neural.returns import Returns
 from fvac.learning.neural.swarm import Swarm
 from fvac.learning.neural.trials import Trials
@@ -55,21 +55,21 @@ def test_codes_in_an_image_get_an_input_each_and_numbers_are_standardised():
 
 def grown_tree(seed, count, capacity):
     """Mostly long paths, with some restarts and resets."""
-    rng, experience = np.random.default_rng(seed), Experience(1, 2)
-    experience.capacity = capacity
+    rng, replay = np.random.default_rng(seed), ReplayBuffer(1, 2)
+    replay.capacity = capacity
     for number in range(count):
         parent = rng.choice([number - 1, rng.integers(-1, number), NONE], p=[0.8, 0.1, 0.1])
-        experience.add(parent=np.array([parent]), reward=np.array([number]))
-    return experience
+        replay.add(parent=np.array([parent]), reward=np.array([number]))
+    return replay
 
 
 @quick
 @given(st.integers(0, 100), st.integers(1, 90), st.sampled_from([37, 100]))
 def test_paths_draw_every_kept_transition_equally_often(seed, count, capacity):
-    experience = grown_tree(seed, count, capacity)
-    numbers = experience.paths(20_000, 6, np.random.default_rng(seed))
-    assert (experience[numbers]["reward"] == numbers).all()
-    counts = np.bincount(numbers[-1], minlength=count)[experience.oldest :]
+    replay = grown_tree(seed, count, capacity)
+    numbers = replay.paths(20_000, 6, np.random.default_rng(seed))
+    assert (replay[numbers]["reward"] == numbers).all()
+    counts = np.bincount(numbers[-1], minlength=count)[replay.oldest :]
     expected = 20_000 / min(count, capacity)
     assert np.abs(counts - expected).max() <= 5 * expected**0.5
 
@@ -77,12 +77,12 @@ def test_paths_draw_every_kept_transition_equally_often(seed, count, capacity):
 @quick
 @given(st.integers(0, 100), st.sampled_from([37, 100]))
 def test_an_ancestry_follows_the_parents_as_far_as_they_are_kept(seed, capacity):
-    experience = grown_tree(seed, 90, capacity)
-    path = np.array(experience.ancestry(89))
-    parents = experience[path]["parent"]
+    replay = grown_tree(seed, 90, capacity)
+    path = np.array(replay.ancestry(89))
+    parents = replay[path]["parent"]
     assert path[0] == 89
     assert (parents[:-1] == path[1:]).all()
-    assert parents[-1] < experience.oldest
+    assert parents[-1] < replay.oldest
 
 
 def test_lambda_returns_on_a_worked_example():
@@ -95,13 +95,15 @@ def test_lambda_returns_on_a_worked_example():
 @quick
 @given(st.integers(0, 100), st.sampled_from(["episodic", "discounted", "average"]))
 def test_the_network_s_units_keep_every_episode_s_return(seed, objective):
-    rng, experience = np.random.default_rng(seed), Experience(1, 2)
+    rng, replay = np.random.default_rng(seed), ReplayBuffer(1, 2)
     rewards, durations = rng.normal(-3, 1, 30) * 1e6, rng.exponential(2, 30)
     ends = np.arange(30) == 29
-    experience.add(parent=np.full(30, NONE), reward=rewards, duration=durations, terminated=ends)
-    returns = Returns.fit(new_task(corridor(), None, 0, objective, 0.9), experience.rows)
+    replay.add(parent=np.full(30, NONE), reward=rewards, duration=durations, terminated=ends)
+    returns = Returns.fit(
+        new_task(corridor(), None, 0, objective=objective, discount=0.9), replay.rows
+    )
     weights = returns.discount ** (np.cumsum(durations) - durations)
-    value = returns.baseline + returns.scale * weights @ returns.rewards(experience.rows)
+    value = returns.baseline + returns.scale * weights @ returns.rewards(replay.rows)
     assert value == pytest.approx(weights @ rewards)
     assert objective != "discounted" or returns.discount == 0.9
 
@@ -117,46 +119,46 @@ def corridor(length=25):
 
 
 def test_a_search_finds_a_path_without_circles_that_chance_never_would():
-    particles = Particles(new_task(corridor(), None, 0))
-    swarm = Swarm(particles, restarts=True)
+    population = RecordingPopulation(new_task(corridor(), None, 0))
+    swarm = Swarm(population, restarts=True)
     for until in (100, 2000):
         swarm.run(until, None, longest=500)
-    experience, searched = particles.experience, np.array(swarm.searched)
-    found = searched[experience[searched]["terminated"]]
+    replay, searched = population.replay, np.array(swarm.searched)
+    found = searched[replay[searched]["terminated"]]
     assert len(found) >= 14
     for number in found:
-        path = experience[np.array(experience.ancestry(number))]
+        path = replay[np.array(replay.ancestry(number))]
         assert path["before"].ravel().tolist() == list(range(24, -1, -1))
 
 
 def test_scouts_go_further_than_plain_episodes():
     def reach(restarts):
-        particles = Particles(new_task(gymnasium.make("MountainCar-v0"), None, 0))
-        swarm = Swarm(particles, restarts)
+        population = RecordingPopulation(new_task(gymnasium.make("MountainCar-v0"), None, 0))
+        swarm = Swarm(population, restarts)
         for until in range(500, 6001, 500):
             swarm.run(until, None, longest=200)
-        return particles.experience.rows["after"][:, 0].max()
+        return population.replay.rows["after"][:, 0].max()
 
     assert reach(restarts=False) < 0.5 <= reach(restarts=True)
 
 
 def test_the_user_s_cells_replace_the_grid():
     task = new_task("MountainCar-v0", None, 0, cell=lambda observation: observation[1] > 0)
-    swarm = Swarm(Particles(task), restarts=True)
+    swarm = Swarm(RecordingPopulation(task), restarts=True)
     for until in (500, 1000):
         swarm.run(until, None, longest=200)
-    assert len(swarm.archive.cells) == 2
+    assert len(swarm.restarts.cells) == 2
 
 
 def test_a_full_archive_still_restarts_in_the_cell_that_it_names():
     problem = fvac.Simulator(0.0, lambda x, action, rng: fvac.outcome(rng.random()), actions=2)
-    particles = Particles(new_task(problem, None, 0))
-    archive, slots = Archive(particles, repeating=True), particles.new_slots(100)
-    particles.reset(slots)
+    population = RecordingPopulation(new_task(problem, None, 0))
+    restarts, slots = Restarts(population, repeating=True), population.allocate(100)
+    population.reset(slots)
     for _ in range(50):
-        archive.visit(slots, particles.advance(slots, np.zeros(100, int)))
-    stored = particles.engine.observations(archive.slots)
-    assert [vector(observation).tobytes() for observation in stored] == archive.cells
+        restarts.visit(slots, population.advance(slots, np.zeros(100, int)))
+    stored = population.engine.observations(restarts.archive.slots)
+    assert [vector(observation).tobytes() for observation in stored] == restarts.cells
 
 
 class Always:
@@ -172,7 +174,7 @@ def test_trials_keep_the_better_policy_and_never_pass_the_budget():
         return fvac.outcome(x, reward=action + rng.normal(0, 0.1), done=True)
 
     task = new_task(fvac.Simulator(0.5, step, actions=3, objective="episodic"), None, 0)
-    trials, champions = Trials(task, Particles(task)), []
+    trials, champions = Trials(task, RecordingPopulation(task)), []
     for action, steps in [(1, 100), (0, 100), (2, 3), (2, 100)]:
         until = task.engine.steps + steps
         trials.begin(Always(action))

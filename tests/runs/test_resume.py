@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import fvac
-from fvac.runs import checkpoints
+from fvac.runs import releases
 
 
 def same(first, second):
@@ -62,8 +62,8 @@ def test_a_finished_run_takes_a_larger_budget(tmp_path, method):
 # Each line of input forks a run that saves after every iteration, and says when it has done one.
 KILLED = """
 import os, sys, time, fvac
-from fvac.runs import checkpoints
-checkpoints._LEAST_GAP = checkpoints._GAP_PER_COST = 0
+from fvac.runs import loop
+loop._LEAST_GAP = loop._GAP_PER_COST = 0
 fvac.train("routing", 3000, out=sys.argv[1] + "-warm")
 while sys.stdin.readline():
     if (child := os.fork()) == 0:
@@ -159,7 +159,7 @@ def test_a_full_disk_loses_nothing(finished, monkeypatch):
 
 def test_another_release_keeps_the_files_and_repeats_the_run(finished, monkeypatch):
     policy = (finished / "policy.npz").read_bytes()
-    monkeypatch.setattr(checkpoints, "_code_stamp", lambda: "another")
+    monkeypatch.setattr(releases, "code_stamp", lambda: "another")
     resumed = fvac.train("maze-4x5", 500, out=finished, resume=True)
     assert same(resumed, fvac.train("maze-4x5", 500))
     assert [path.read_bytes() for path in finished.glob("earlier-*/policy.npz")] == [policy]

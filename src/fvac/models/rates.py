@@ -14,7 +14,7 @@ from fvac.jit import is_compiled, jitable, python_function, specialize
 from fvac.jit.generators import inlined
 from fvac.models.simulator import Simulator
 from fvac.models.step import Outcome, outcome
-from fvac.models.tabulation import ENTRY, MAX_STATES, Tabulation
+from fvac.models.tabulation import ENTRY, MAX_STATES, Tabulation, point_mass, row_totals
 from fvac.observations import State, hashable
 
 _BAD_RATE = "The model gave a rate that is negative or not a finite number."
@@ -70,13 +70,12 @@ class RateModel(Simulator):
             raise FvacError(_BAD_RATE)
         if not np.isfinite(entries["reward"]).all():
             raise FvacError("The model gave a reward that is not a finite number.")
-        entries["duration"] = 1 / np.bincount(entries["row"], rates)[entries["row"]]
+        entries["duration"] = 1 / row_totals(entries, rates)
         entries["probability"] = rates * entries["duration"]
         observations = states
         if self.observe is not None:  # it may fill the same array each time
             observations = [deepcopy(self.observe(state)) for state in states]
-        start = np.eye(1, len(states))[0]
-        return Tabulation(entries, self.actions, start, observations)
+        return Tabulation(entries, self.actions, point_mass(0, len(states)), observations)
 
     def _explore(self, most: int) -> tuple[list[State], np.ndarray]:
         """A breadth-first search: the states, and entries with rates in place of probabilities."""

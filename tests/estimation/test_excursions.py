@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
+from fvac.particles.edges import EDGE, FIRST_CELL, merged, new_edges
+from fvac.particles.nested import NODE, REWARD, Rules
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import fvac
 from fvac.estimation import poisson
-from fvac.estimation.interval import Round, pool
 from fvac.estimation.repetition import Job, Order, repeat
-from fvac.particles.edges import EDGE, FIRST_CELL, merged, new_edges
-from fvac.particles.nested import NODE, REWARD, Rules
+from fvac.estimation.rounds import Round, pool
 
 SEEDS = st.integers(0, 2**32)
 

@@ -3,7 +3,8 @@ import pytest
 
 import fvac
 from fvac.engine.engine import Engine
-from fvac.paper.fleming_viot import OneSet, Renewal
+from fvac.paper.fleming_viot import FlemingViot
+from fvac.paper.renewal import Renewal
 
 
 def birth_and_death(rewards):
@@ -15,7 +16,7 @@ def birth_and_death(rewards):
 
 def estimate(problem, particles, chain_steps, steps_each, seed):
     engine = Engine(problem, seed)
-    system, renewal = OneSet(engine, particles), Renewal()
+    system, renewal = FlemingViot(engine, particles), Renewal()
     system.inside = np.isin(np.arange(9), [engine.cells.number(state) for state in (0, 1)])
     system.restart()
     for log in system.run_chain(chain_steps):
@@ -43,7 +44,7 @@ def test_particles_never_step_from_inside_the_set():
         lambda state, _, rng: fvac.outcome({"jobs": [abs(state["jobs"][0] + rng.choice([1, -1]))]}),
     )
     engine = Engine(problem, 0)
-    system = OneSet(engine, 5)
+    system = FlemingViot(engine, 5)
     system.restart()
     system.inside = np.array([True])
     assert sum(map(len, system.run_chain(50))) == 50

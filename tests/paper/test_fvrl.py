@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from fvac.paper.fvrl.stepping import Stepper
 
 import fvac
 from fvac.learning.train import new_task
 from fvac.paper.fvrl.gradient import CHAINS, action_differences, visit_level
-from fvac.paper.fvrl.stepping import Stepper
 
 
 def value(problem, theta):

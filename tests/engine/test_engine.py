@@ -105,8 +105,11 @@ def test_a_policy_is_asked_about_whole_batches(compiled):
     engine.reserve(50)
     engine.reset(range(50))
     for _ in range(10):
-        engine.advance(range(50), engine.choices.argmax(axis=1))
-        assert (engine.choices.argmax(axis=1) == np.array(engine.observations(range(50))) % 2).all()
+        engine.advance(range(50), engine.action_probabilities.argmax(axis=1))
+        assert (
+            engine.action_probabilities.argmax(axis=1)
+            == np.array(engine.observations(range(50))) % 2
+        ).all()
     assert batches[0] == 50
     assert len(batches) <= 11
 
