@@ -13,6 +13,7 @@ from large_models import timers
 from ratios import show
 
 import fvac
+from fvac.copying.deep import duplicate
 
 
 def queue(jobs, action, rng):
@@ -43,7 +44,7 @@ def bare_loop(problem):
         return total
 
     loop = numba.njit(loop) if problem.compiled else loop
-    return lambda count: loop(problem.first_state(rng), rng, count, *problem.extra)
+    return lambda count: loop(duplicate(problem.first_state(rng)), rng, count, *problem.extra)
 
 
 def environment_loop(name, steps):

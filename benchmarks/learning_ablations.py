@@ -5,8 +5,8 @@ import numpy as np
 from peers import Peer, step
 
 from fvac.engine.machine import copy, generator, uniform_index
+from fvac.learning.tabular.critic import horizon, restarting_model
 from fvac.learning.tabular.learner import TabularLearner
-from fvac.learning.tabular.model import empirical_model, horizon
 from fvac.policies.table import TablePolicy
 
 PARTICLES, EXPLORATION = 30, 0.5
@@ -15,13 +15,13 @@ PARTICLES, EXPLORATION = 30, 0.5
 class OneSet(Peer):
     """Particles: one absorption set, drawn from the first 100 steps, and no stored states.
 
-    Half of the later steps are a plain run, whose exits from the set start the particles.
+    Half of the later steps are a plain run, whose exits from the set start the sampler.
     """
 
     def __init__(self, task):
         super().__init__(task)
         task.engine.reserve(PARTICLES + 1)
-        self.absorbing = np.ones(len(self.experience.starts), bool)
+        self.absorbing = np.ones(len(self.experience.visits), bool)
         self.alive, self.drawn = 0, False
 
     def sample(self, steps):
@@ -38,7 +38,7 @@ def _one_set(machine, seen, absorbing, actions, alive, steps):
     batch = np.zeros(1, np.int64)
     for tick in range(steps):
         batch[0] = slot = 1 + uniform_index(machine, alive) if alive and tick % 2 else 0
-        cell = machine.slots[slot].cell
+        cell = machine.records[slot].cell
         guided = cell < len(actions) and generator(machine).random() > EXPLORATION
         action = actions[cell] if guided else uniform_index(machine, seen.visits.shape[1])
         inside = absorbing[step(machine, seen, batch, action)]
@@ -60,30 +60,23 @@ class LatestError(TabularLearner):
         self.counts, self.latest = np.zeros(0), np.zeros(0)
 
     def model(self):
-        seen = self.particles.experience
-        outcomes = seen.outcomes.copy()
-        more = len(outcomes) - len(self.counts)
-        added = outcomes["count"] - np.pad(self.counts, (0, more))
-        self.counts, self.latest = outcomes["count"].copy(), np.pad(self.latest, (0, more))
-        _keep_latest(seen, added, self.latest, self.task.engine.rng)
-        outcomes["count"], outcomes["reward_spread"] = self.latest, 0
-        seen = seen._replace(outcomes=outcomes)
-        return empirical_model(seen, self.particles.cells, "average", horizon(self.task))
-
-
-@numba.njit
-def _keep_latest(seen, added, latest, rng):
-    """Give all of a pair's visits to one of its newest transitions, which are exchangeable."""
-    for cell, action in np.argwhere(seen.visits):
-        numbers = [np.int64(seen.heads[cell, action])]
-        while seen.outcomes[numbers[-1]].next:
-            numbers.append(np.int64(seen.outcomes[numbers[-1]].next))
-        listed = np.array(numbers)
-        totals = added[listed].cumsum()
-        if totals[-1]:
-            latest[listed] = 1e-300
-            chosen = np.searchsorted(totals, rng.random() * totals[-1], side="right")
-            latest[listed[chosen]] = seen.visits[cell, action]
+        """All of a pair's visits go to one of its newest transitions, which are exchangeable."""
+        task, entries = self.task, self.sampler.counts.used.copy()
+        more = len(entries) - len(self.counts)
+        added = entries["weight"] - np.pad(self.counts, (0, more))
+        self.counts, self.latest = entries["weight"].copy(), np.pad(self.latest, (0, more))
+        pairs, visits = (
+            entries["source"] * task.engine.actions + entries["action"],
+            self.sampler.visits,
+        )
+        new = np.flatnonzero(added)
+        race = new[np.argsort(task.engine.rng.exponential(1 / added[new]))]
+        winners = race[np.unique(pairs[race], return_index=True)[1]]
+        self.latest[np.isin(pairs, pairs[new])] = 1e-300
+        self.latest[winners] = visits.ravel()[pairs[winners]]
+        entries["weight"], entries["reward_reward"], entries["time_time"] = self.latest, 0, 0
+        starts, actions = self.sampler.starts, task.engine.actions
+        return restarting_model(entries, starts, actions, task.objective, horizon(task))
 
 
 class PlainActor(TabularLearner):
@@ -128,21 +121,20 @@ class NoSharing(TabularLearner):
     """The model is plain frequencies, and the cells' numbers are never read."""
 
     def model(self):
-        particles = self.particles
-        return empirical_model(particles.experience, particles.cells, "average", horizon(self.task))
+        return self.frequencies()
 
 
 class EvenEffort(TabularLearner):
     """Every cell and action gets the same number of steps."""
 
     def sample(self, steps):
-        particles = self.particles
-        if not particles.cells:
-            steps -= particles.run(1, np.zeros((0, self.task.engine.actions), int), resets=1)
+        sampler = self.sampler
+        if not sampler.cells:
+            steps -= sampler.run(1, np.zeros((0, self.task.engine.actions), int), resets=1)
         while steps:
-            lowest = particles.visits == particles.visits.min()
+            lowest = sampler.visits == sampler.visits.min()
             rounds = max(steps // lowest.size, 1) if lowest.all() else 1
-            steps -= particles.run(steps, lowest * rounds, exploring=True)
+            steps -= sampler.run(steps, lowest * rounds, exploring=True)
 
 
 ABLATIONS = {

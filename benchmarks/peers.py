@@ -4,15 +4,26 @@ They run on the same engine, and their policy is the best one for the plain empi
 by the default learner's own planner. So they differ from it in where the steps go.
 """
 
+from typing import NamedTuple
+
 import numba
 import numpy as np
 
 from fvac.arrays import grown
-from fvac.engine.machine import advance, copy, generator, uniform_index
+from fvac.empirical.counts import TransitionCounts, add, new_counts, room
+from fvac.engine.machine import copy, execute, generator, order_step, uniform_index
 from fvac.learning.tabular.actor import improve
-from fvac.learning.tabular.model import empirical_model, horizon
-from fvac.particles.experience import no_experience, record
+from fvac.learning.tabular.critic import horizon, restarting_model
 from fvac.policies.table import TablePolicy
+
+
+class Experience(NamedTuple):
+    """The counts, with each pair's entries as a linked list, which -1 ends."""
+
+    counts: TransitionCounts
+    visits: np.ndarray  # by cell and action
+    latest: np.ndarray  # likewise: the newest entry
+    earlier: np.ndarray  # by entry
 
 
 class Peer:
@@ -20,24 +31,27 @@ class Peer:
 
     def __init__(self, task):
         self.task, engine = task, task.engine
-        self.experience = no_experience(engine.actions, room=engine.problem.states + 64)
+        shape = engine.problem.states + 64, engine.actions
+        counts = new_counts(16 * shape[0])
+        links = np.full(shape, -1), np.full(len(counts.entries), -1)
+        self.experience = Experience(counts, np.zeros(shape), *links)
         self.actions = np.zeros(0, np.int64)
-        engine.reserve(len(self.experience.starts) + 1)
+        engine.reserve(shape[0] + 1)
         engine.reset([0])
         engine.copy([0], [1])
-        self.experience.starts[0] = 1
 
     def iterate(self):
         engine = self.task.engine
-        steps = min(max(engine.steps // 10, 8), self.task.steps - engine.steps)
+        steps = min(max(engine.steps // 10, 8), self.task.steps_left())
         if steps <= 0:
             return None
         self.sample(steps)
         cells = len(engine.cells)
         self.actions = grown(self.actions, cells - len(self.actions))
-        improve(
-            empirical_model(self.experience, cells, "average", horizon(self.task)), self.actions
-        )
+        entries, start = self.experience.counts.used, np.eye(1, cells)[0]
+        objective = self.task.objective
+        model = restarting_model(entries, start, engine.actions, objective, horizon(self.task))
+        improve(model, self.actions)
         return {"cells": cells}
 
     def policy(self):
@@ -74,7 +88,7 @@ class MBIEEB(Peer):
     def __init__(self, task, beta, discount, largest=1.0):
         super().__init__(task)
         self.constants = beta * largest, discount, largest / (1 - discount)
-        self.values = np.full(len(self.experience.starts), self.constants[2])
+        self.values = np.full(len(self.experience.visits), self.constants[2])
 
     def sample(self, steps):
         engine = self.task.engine
@@ -86,11 +100,16 @@ class MBIEEB(Peer):
 @numba.njit
 def step(machine, seen, batch, action):
     """Move the slot in `batch`, record the transition, and give the new cell."""
-    particle = machine.slots[batch[0]]
-    cell, particle.action = particle.cell, action
-    advance(machine, batch)
-    assert seen.size[0] < len(seen.outcomes), "The problem has too many outcomes for a peer."
-    record(seen, cell, action, particle.cell, particle.reward, particle.duration, False)
+    particle = machine.records[batch[0]]
+    cell, known = particle.cell, seen.counts.size[0]
+    order_step(machine, batch[0], action)
+    execute(machine, batch)
+    assert room(seen.counts), "The problem has too many outcomes for a peer."
+    add(seen.counts, cell, action, particle.cell, 1.0, particle.reward, particle.duration)
+    seen.visits[cell, action] += 1
+    if seen.counts.size[0] > known:
+        seen.earlier[known] = seen.latest[cell, action]
+        seen.latest[cell, action] = known
     return particle.cell
 
 
@@ -122,7 +141,7 @@ def _mbie(machine, seen, cells, steps, values, constants):
     """Back up the present cell at each step, and plan afresh when a count has grown by a tenth."""
     batch = np.zeros(1, np.int64)
     for _ in range(steps):
-        cell = machine.slots[0].cell
+        cell = machine.records[0].cell
         values[cell], action = _back_up(machine, seen, cell, values, constants)
         cells = max(cells, step(machine, seen, batch, action) + 1)
         visits = seen.visits[cell, action]
@@ -140,15 +159,15 @@ def _back_up(machine, seen, cell, values, constants):
     beta, discount, highest = constants
     best, chosen, ties = -np.inf, 0, 0
     for action in range(seen.visits.shape[1]):
-        visits, number, value = seen.visits[cell, action], seen.heads[cell, action], highest
+        visits, number, value = seen.visits[cell, action], seen.latest[cell, action], highest
         if visits:
             total, staying = beta * np.sqrt(visits), 0.0
-            while number:
-                outcome = seen.outcomes[number]
+            while number >= 0:
+                outcome = seen.counts.entries[number]
                 stays = outcome.target == cell
                 after = 0.0 if stays else discount * values[outcome.target]
-                total += outcome.count * (outcome.reward + after)
-                staying, number = staying + stays * outcome.count, outcome.next
+                total += outcome.weight * (outcome.reward + after)
+                staying, number = staying + stays * outcome.weight, seen.earlier[number]
             value = total / (visits - discount * staying)
         ties = 1 if value > best else ties + (value == best)
         if value > best or (value == best and generator(machine).random() * ties < 1):

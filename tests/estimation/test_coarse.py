@@ -76,8 +76,8 @@ def test_the_last_queue_s_forecast_counts_the_jobs_on_their_way():
     engine.reset(range(8))
     paths = plain_paths(engine, engine.save(range(8)), 8000)
     first, _, last, _ = paths.axes()
-    assert paths.forecast(last) == pytest.approx([1, 1, 1], abs=0.3)
-    assert paths.forecast(first).tolist() == [1, 0, 0]
+    assert paths.lstd_value(last) == pytest.approx([1, 1, 1], abs=0.3)
+    assert paths.lstd_value(first).tolist() == [1, 0, 0]
     assert paths.feeds(first, last)
     assert not paths.feeds(last, first)
 

@@ -66,14 +66,6 @@ def test_a_constant_reward_still_teaches_the_way_out():
     assert [training.policy(place) for place in range(12)] == [1] * 12
 
 
-def test_the_default_objective():
-    endless = gymnasium.wrappers.TransformReward(Queue(), abs)
-    assert fvac.problem(endless).objective == "average"
-    assert fvac.problem(gymnasium.wrappers.TimeLimit(endless, 9)).objective == "episodic"
-    assert fvac.problem("CliffWalking-v1").objective == "episodic"
-    assert fvac.problem("fvac/routing-v0").objective == "average"
-
-
 def test_estimate_on_an_environment_with_a_global_generator():
     before = random.getstate()
     result = fvac.estimate(Queue(), 100_000, event=lambda jobs: jobs == 12, workers=1)

@@ -10,7 +10,8 @@ import pytest
 from jax.example_libraries import stax
 
 import fvac
-from fvac.learning.neural import learner_for
+from fvac.learning.default import default_learner
+from fvac.learning.neural.learner import NeuralLearner
 from fvac.learning.train import new_task
 from fvac.report.figures import png
 from fvac.report.plane import plane_figure
@@ -176,7 +177,8 @@ class Board(gymnasium.Env):
     ],
 )
 def test_the_observations_choose_between_a_table_and_a_network(problem, network, neural):
-    assert (learner_for(new_task(problem, 100, 0), {"network": network}) is not None) == neural
+    learner = default_learner(new_task(problem, 100, 0), network)
+    assert isinstance(learner, NeuralLearner) == neural
 
 
 @pytest.mark.parametrize("steps", [1, 2, 17, 600, 1100])

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from fvac.paper.fvrl.stepping import Stepper
 
 import fvac
 from fvac.learning.train import new_task
-from fvac.paper.fvrl.gradient import CHAINS, action_differences, visit_level
+from fvac.paper.fvrl.admitting import AdmittingPopulation
+from fvac.paper.fvrl.gradient import GradientSampler
 
 
 def value(problem, theta):
@@ -25,15 +25,14 @@ def value(problem, theta):
     ],
 )
 def test_the_gradient_agrees_with_the_exact_one(problem, theta, particles):
-    stepper = Stepper(new_task(problem, None, 0), problem.classes)
-    stepper.theta[:] = theta
-    stepper.engine.reserve(len(CHAINS))
-    stepper.reset(CHAINS)
+    population = AdmittingPopulation(new_task(problem, None, 0), problem.classes)
+    population.theta[:] = theta
+    sampler = GradientSampler(population)
     estimates = []
     for _ in range(21):
-        visits = visit_level(stepper, 0, int(theta[0] + 0.5), 256, particles)
-        differences, unmet = action_differences(stepper, visits, 0, 20_000)
-        estimates.append(visits.rate * differences.mean())
+        visits = sampler.visit_level(0, int(theta[0] + 0.5), 256, particles=particles)
+        gaps, unmet = sampler.action_gaps(visits, 0, 20_000)
+        estimates.append(visits.rate * gaps.mean())
         assert not unmet
     shift = np.eye(len(theta))[0] * 1e-4
     exact = (value(problem, theta + shift) - value(problem, theta - shift)) / 2e-4

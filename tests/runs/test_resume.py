@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -170,3 +171,30 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path):
     with pytest.raises(fvac.FvacError, match="other files"):
         fvac.train("maze-4x5", 100, out=tmp_path, resume=True)
     assert list(contents(tmp_path)) == [Path(tmp_path, "thesis.tex")]
+
+
+@pytest.mark.parametrize("kind", ["train", "estimate", "compare"])
+def test_a_folder_of_the_first_release_is_kept_whole_and_its_run_repeated(
+    call_fvac, tmp_path, kind
+):
+    sample = Path(__file__).parent / "samples" / "1" / kind
+    folder = Path(shutil.copytree(sample, tmp_path / "run"))
+    command = json.loads((folder / "run.json").read_text())["command"].split()[1:]
+    assert "steps was" in call_fvac(*command, "--steps", 10, "--out", folder, "--resume")[0]
+    assert call_fvac(*command, "--out", folder, "--resume")[0] == 0
+    kept = {path.name: content for path, content in contents(folder / "earlier-1").items()}
+    assert kept == {path.name: content for path, content in contents(sample).items()}
+    assert json.loads((folder / "result.json").read_text())["finished"]
+
+
+def test_each_earlier_release_keeps_a_subfolder_of_its_own(finished, monkeypatch):
+    for stamp in "ABA":
+        monkeypatch.setattr(releases, "code_stamp", lambda stamp=stamp: stamp)
+        fvac.train("maze-4x5", 500, out=finished, resume=True)
+    assert len(list(finished.glob("earlier-*/policy.npz"))) == 3
+
+
+def test_another_discount_is_another_evaluation(tmp_path):
+    fvac.evaluate("maze-4x5", "uniform", 2000, discount=0.9, out=tmp_path)
+    with pytest.raises(fvac.FvacError, match=r"discount was 0\.9"):
+        fvac.evaluate("maze-4x5", "uniform", 4000, discount=0.5, out=tmp_path, resume=True)

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Hashable, Iterable
 from operator import ne
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -88,7 +88,7 @@ class PythonSlots:
                 in_event = as_flag(in_event, observation)
             try:
                 offset = slot * _RECORD_SIZE
-                numbers: tuple[float, ...] = step[NUMBERS]
+                numbers: Any = step[NUMBERS]
                 write_record(self._records, offset, *numbers, is_reset, in_event, cell)
             except struct.error:
                 raise _not_numbers(step) from None
