@@ -14,6 +14,7 @@ PEERS = [
     "estimation_peers.py",
     "exact.py",
     "engine.py",
+    "generators.py",
     "timings.py",
 ]
 STUDIES = [

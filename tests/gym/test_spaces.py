@@ -96,8 +96,8 @@ def test_action_masks_reach_the_engine_and_the_policy():
     taxi = gymnasium.make("Taxi-v4").unwrapped
     engine = Engine(fvac.problem("Taxi-v4"), 0)
     engine.reserve(50)
-    for actions in (-1, 0):
-        engine.advance(range(50), actions)
+    for operation in (engine.reset, lambda slots: engine.advance(slots, 0)):
+        operation(range(50))
         masks = np.array([taxi.action_mask(state) for state in engine.observations(range(50))])
         assert np.allclose(
             engine.action_probabilities[:50], masks / masks.sum(axis=1, keepdims=True)

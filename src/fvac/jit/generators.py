@@ -1,20 +1,21 @@
 """Compiled generators that are inlined into the loops over them.
 
-Numba calls a generator once for each item, which makes a step 2 to 4 times slower than with a
-tuple of the same items. It also cannot loop over a generator that it loaded from its cache.
+Numba calls a generator once for each item, which slows whole runs: see `benchmarks/generators.py`.
+It also cannot loop over a generator that it loaded from its cache.
 """
 
 from inspect import isgeneratorfunction
-from typing import Any
 
 import numba
 from numba.core.compiler import Compiler
-from numba.core.compiler_machinery import register_pass
+from numba.core.compiler_machinery import PassManager, register_pass
+from numba.core.dispatcher import Dispatcher
+from numba.core.funcdesc import FunctionDescriptor
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
 
-def inlined(function: Any) -> Any:
+def inlined(function: Dispatcher) -> Dispatcher:
     """A compiled generator function again, with its own options. Any other, as it is."""
     if not isgeneratorfunction(function.py_func):
         return function
@@ -23,7 +24,7 @@ def inlined(function: Any) -> Any:
 
 
 class _Lower(Lower):
-    def setup_function(self, fndesc: Any) -> None:
+    def setup_function(self, fndesc: FunctionDescriptor) -> None:
         fndesc.inline = True
         super().setup_function(fndesc)
 
@@ -35,7 +36,7 @@ class _Lowering(NativeLowering):
 
 
 class _Compiler(Compiler):
-    def define_pipelines(self) -> Any:
+    def define_pipelines(self) -> list[PassManager]:
         (manager,) = super().define_pipelines()
         manager.passes = [
             (_Lowering if stage is NativeLowering else stage, label)
