@@ -1,0 +1,1 @@
+"""The estimator for models whose states that matter can be listed."""
