@@ -13,7 +13,7 @@ from scipy.stats import gamma, norm
 
 import fvac
 from fvac.engine.engine import Engine
-from fvac.estimation.functionals import plain_paths
+from fvac.estimation.ensemble.functionals import plain_paths
 from fvac.partitions.cells import Cells
 from fvac.partitions.projection import Projection
 
@@ -152,7 +152,7 @@ def test_views_that_lead_nowhere_give_way_to_exact_cells(monkeypatch):
         after = min(depth + 1, 30) if rng.random() < 0.5 else 0
         return fvac.outcome((codes[after], rng.integers(0, 6), rng.integers(0, 6)))
 
-    monkeypatch.setattr("fvac.estimation.coarsening._MANY", 200)
+    monkeypatch.setattr("fvac.estimation.ensemble.coarsening._MANY", 200)
     model = fvac.Simulator((codes[0], 0, 0), step, event=lambda state: state[0] == codes[30])
     result = fvac.estimate(model, 3e6, workers=1)
     assert_near(result, 0.5**30)

@@ -71,7 +71,7 @@ def test_the_result_does_not_depend_on_the_workers():
 
 def test_cells_found_late_do_not_depend_on_the_workers(monkeypatch):
     monkeypatch.setattr(
-        "fvac.estimation.ensemble._SETTLED", 10
+        "fvac.estimation.ensemble.estimator._SETTLED", 10
     )  # most repetitions then learn nothing
     assert fvac.estimate("tandem", 2e6, workers=1) == fvac.estimate("tandem", 2e6, workers=3)
 

@@ -72,8 +72,8 @@ def test_a_named_tuple_whose_fields_change(tmp_path):
 @pytest.mark.parametrize(
     ("module", "source"),
     [
-        ("fvac.estimation.excursions", "fvac.estimation.nodes"),
-        ("fvac.estimation.excursions", "fvac.models.step"),
+        ("fvac.estimation.ensemble.excursions", "fvac.estimation.nodes"),
+        ("fvac.estimation.ensemble.excursions", "fvac.models.step"),
         ("fvac.learning.tabular.sampler", "fvac.arrays"),
     ],
 )

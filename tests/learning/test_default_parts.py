@@ -12,7 +12,7 @@ from fvac.empirical.shrinkage import positions, shrink_across_cells
 from fvac.engine.engine import Engine
 from fvac.learning.tabular import critic
 from fvac.learning.tabular.actor import improve
-from fvac.learning.tabular.allocation import allocate
+from fvac.empirical.allocation import allocate
 from fvac.learning.tabular.sampler import Sampler
 from fvac.markov.objective import AVERAGE
 

@@ -1,28 +1,29 @@
-"""A run's value and interval so far, and whether they can be trusted."""
+"""From a measurement to a 95% interval, and whether it can be trusted."""
 
 import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import stdtrit
 
-from fvac.estimation import diagnostics
-from fvac.estimation.ensemble import WeightedEnsemble
-from fvac.estimation.estimator import Estimator
-from fvac.estimation.rounds import RatioEstimate, measured
-from fvac.models.quantities import Amount
+from fvac.estimation.measurement import Measurement
+from fvac.models.quantities import Amount, Quantity
 
+MOST_BIAS = 0.5
+LEAST_FREEDOM = 5
+MOST_DRIFT = 3
+LEAST_RELAXATIONS = 5
+LEAST_SETTLING = 1
+WIDEST = 0.3  # the largest relative standard error that is itself estimated well enough
+
+_MORE = "Allow more steps."
 _NOTHING_BELOW = {
     Amount.TIME: "took no time",
     Amount.TALLY: "tallied nothing: pass tally= to outcome",
     Amount.EPISODES: "ended no episode",
 }
-_STRETCH = 1.5
-_MISTAKES = {
-    "probability": (
-        " If it ends an episode, no time is spent in it: ask for the quantity 'hitting'."
-    ),
-    "reward": " For a probability, name an event.",
-}
+_ENDS_EPISODE = " If it ends an episode, no time is spent in it: ask for the quantity 'hitting'."
+_MISTAKES = {"probability": _ENDS_EPISODE, "reward": " For a probability, name an event."}
 
 
 @dataclass(frozen=True)
@@ -45,69 +46,59 @@ class ConfidenceInterval:
         return not math.isnan(self.value)
 
 
-def confidence_interval(run: Estimator) -> ConfidenceInterval:
-    quantity = run.job.quantity
+def confidence_interval(found: Measurement, quantity: Quantity, steps: int) -> ConfidenceInterval:
     least, most = quantity.bounds
-    if not any(one.totals["absolute_sum"].any() for one in run.rounds):
-        return ConfidenceInterval(math.nan, least, most, math.nan, _not_reached(run), unmet=True)
-    ratio = measured(run.rounds)
-    if quantity.reciprocal and not any(one.totals["denominator"].any() for one in run.rounds):
-        return ConfidenceInterval(0.0, 0.0, 0.0, 0.0, None)  # the model starts in the event
-    if math.isnan(ratio.value):
-        what = _NOTHING_BELOW[quantity.denominator]
-        return ConfidenceInterval(
-            math.nan, least, most, math.nan, f"There is no ratio, as the model {what}."
-        )
-    if not ratio.scale:
-        return _only_at_first(run, ratio)
-    reason = diagnostics.about_run(run, ratio) if isinstance(run, WeightedEnsemble) else None
-    value, (low, high) = ratio.value, _bounds(run, ratio)
+    if not found.met:
+        reason = _not_reached(quantity, steps)
+        return ConfidenceInterval(math.nan, least, most, math.nan, reason, unmet=True)
+    if math.isnan(found.ratio):
+        if quantity.reciprocal:  # it starts in the event
+            return ConfidenceInterval(0.0, 0.0, 0.0, 0.0, None)
+        reason = f"There is no ratio, as the model {_NOTHING_BELOW[quantity.denominator]}."
+        return ConfidenceInterval(math.nan, least, most, math.nan, reason)
+    numbers = np.array([found.ratio, *_bounds(found)]).clip(0 if quantity.is_of_event else None)
     if quantity.reciprocal:
-        value, low, high = 1 / value, 1 / high, 1 / low
-    value, low, high = np.clip([value, low, high], least, most).tolist()
-    relative = ratio.error / abs(ratio.value) if ratio.value else math.inf
-    return ConfidenceInterval(value, low, high, relative, reason or diagnostics.about_sample(ratio))
+        with np.errstate(divide="ignore"):
+            numbers = 1 / numbers[[0, 2, 1]]
+    value, low, high = numbers.clip(least, most).tolist()
+    relative = found.error / abs(found.ratio) if found.ratio else math.inf if found.error else 0.0
+    return ConfidenceInterval(value, low, high, relative, _doubt(found))
 
 
-def _bounds(run: Estimator, ratio: RatioEstimate) -> tuple[float, float]:
-    """Coarse cells hide some ways to what is rare, which most runs then meet too seldom.
-
-    So the interval reaches further: upward for a rare event, and otherwise both ways.
-    """
-    chain = run.survey.chain if isinstance(run, WeightedEnsemble) and run.began else None
-    if chain is None or chain.nothing_is_rare:
-        return ratio.bounds()
-    low, high = ratio.bounds(_STRETCH)
-    return ratio.bounds()[0] if run.job.quantity.is_of_event and ratio.value < 0.5 else low, high
-
-
-def _not_reached(run: Estimator) -> str:
-    what = "The event" if run.job.quantity.is_of_event else "A reward"
-    text = f"{what} was not reached in {run.steps:,} steps"
-    if isinstance(run, WeightedEnsemble) and run.survey.chain is not None:
-        text += f", which found {len(run.survey.cells):,} cells, down to a probability of about "
-        text += f"{run.survey.rarest:.0e}"
-    text += f". Check that it can happen.{_MISTAKES.get(run.job.quantity.name, '')}"
-    return f"{text} Otherwise allow more steps, or give a score that leads to it."
+def _bounds(found: Measurement) -> tuple[float, float]:
+    """Student's. A sum of terms of one sign is skewed, so its interval is made on a log scale."""
+    ratio = found.ratio
+    rounding = 1e-9 * min(found.scale, abs(1 - ratio)) + 1e-14 * found.scale
+    reach = float(stdtrit(found.diagnostics.freedom, 0.975)) * found.error + rounding
+    if not (found.one_sign and ratio):
+        return ratio - reach, ratio + reach
+    factor = math.exp(min(reach / abs(ratio), 100))
+    low, high = sorted((ratio / factor, ratio * factor))
+    return low, high
 
 
-def _only_at_first(run: Estimator, ratio: RatioEstimate) -> ConfidenceInterval:
-    """What is measured was met early on, but never since."""
-    gone = (
-        isinstance(run, WeightedEnsemble)
-        and run.closed_classes == 1
-        and run.chains_are_in_closed_classes
-        and not ratio.rounds[0].pilot
-    )
-    reason = None if gone else "Too few repetitions: it was met only early on. Allow more steps."
-    if run.job.quantity.reciprocal:
-        return ConfidenceInterval(
-            math.inf, float(ratio.totals["denominator"].sum()) / 3, math.inf, 0.0, reason
+def _doubt(found: Measurement) -> str | None:
+    diagnostics = found.diagnostics
+    if diagnostics.bias > MOST_BIAS:
+        return (
+            "What is unexplored could still matter. Allow more steps or, if the model never comes "
+            "back from some states, ask for the time to the event."
         )
-    bound = (
-        3
-        * sum(one.totals["absolute_sum"].max() for one in run.rounds)
-        / ratio.totals["denominator"].sum()
+    if diagnostics.settling < LEAST_SETTLING:
+        return f"Too few steps since something new was found: more may be still to come. {_MORE}"
+    if diagnostics.relaxations < LEAST_RELAXATIONS:
+        return f"The repetitions are too short for a model that mixes this slowly. {_MORE}"
+    if diagnostics.drift > MOST_DRIFT:
+        return f"The repetitions disagree: the model has not reached its long run. {_MORE}"
+    if diagnostics.freedom < LEAST_FREEDOM or found.error > WIDEST * found.scale:
+        return f"Too few repetitions decide the error, so large outcomes may be missing. {_MORE}"
+    return None
+
+
+def _not_reached(quantity: Quantity, steps: int) -> str:
+    what = "The event" if quantity.is_of_event else "A reward"
+    return (
+        f"{what} was not reached in {steps:,} steps. Check that it can happen."
+        f"{_MISTAKES.get(quantity.name, '')} Otherwise allow more steps, or show how near it is "
+        "with fvac.above, fvac.below or a score."
     )
-    low = 0.0 if run.job.quantity.is_of_event else -float(bound)
-    return ConfidenceInterval(0.0, low, float(bound), 0.0 if gone else math.inf, reason)

@@ -22,9 +22,9 @@ from fvac.runs.folder import Out, open_folder
 from fvac.runs.loop import carry_out
 
 METHODS = {  # each is loaded when it is asked for
-    "nested": "fvac.estimation.ensemble:WeightedEnsemble",
+    "nested": "fvac.estimation.default:default_estimator",
     "one-set": "fvac.paper.one_set:OneSetEstimator",
-    "monte-carlo": "fvac.estimation.ensemble:MonteCarlo",
+    "monte-carlo": "fvac.estimation.ensemble.estimator:MonteCarlo",
 }
 
 Score = Callable[[Observation], float]

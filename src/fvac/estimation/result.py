@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from fvac.estimation.confidence import ConfidenceInterval
+from fvac.estimation.measurement import Diagnostics
 from fvac.runs.display import Result
 from fvac.runs.loop import Row
 
@@ -20,6 +21,9 @@ class Estimate(ConfidenceInterval, Result):
     check_steps: int  # those of the check before the run, which are no part of the budget
     seconds: float = field(compare=False)
     notes: list[str]
+    diagnostics: Diagnostics = field(repr=False)  # the numbers that decide `reliable`
+    ruled_out: list[str] = field(repr=False)
+    not_ruled_out: list[str] = field(repr=False)
     history: list[Row] = field(repr=False)  # one row for each round
     levels: list[Row] = field(repr=False)  # one row for each nested set, innermost first
     distribution: dict[Hashable, float] | None = field(repr=False)  # the share of time in each cell
@@ -28,7 +32,7 @@ class Estimate(ConfidenceInterval, Result):
     def summary(self) -> dict[str, object]:
         costs = "steps", "check_steps", "seconds"
         names = "problem", "quantity", "method", *INTERVAL_FIELDS, "reason", *costs, "notes"
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in (*names, "ruled_out", "not_ruled_out")}
 
     def rounded(self) -> list[str]:
         """The value and its bounds, with the digits that tell them apart."""

@@ -1,12 +1,16 @@
 """From the rounds of a run to a ratio and its standard error."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
+
+from fvac.estimation.confidence import LEAST_FREEDOM
+from fvac.estimation.measurement import Diagnostics, Measurement
 
 _BURN_IN = 0.1  # the share of the steps that is left out, at least
+_QUIET = 1e-3  # a relative error so small that its own shape does not matter
+_PERSISTENT = 0.7
 
 # A chain's weighted sums, with those of its particles. The third is of the numerators' sizes.
 TOTAL = np.dtype(
@@ -64,17 +68,43 @@ class RatioEstimate:
         excess = (squares @ squares) / (squares.sum() ** 2 or 1) - 1 / count
         return 2 / max(excess, 2 / (count - 1))
 
-    def bounds(self, stretch: float = 1.0) -> tuple[float, float]:
-        """95%. A sum of terms of one sign is skewed, so its interval is made on a log scale."""
-        reach = float(stdtrit(self.freedom, 0.975)) * stretch * self.error + self.rounding
-        one_sign = abs(self.totals["numerator"].sum()) >= self.totals["absolute_sum"].sum() * (
-            1 - 1e-9
+    @property
+    def persistence(self) -> float:
+        """Near 1 if the chains differ by much more than each one varies from round to round."""
+        if len(self.rounds) < 4 or not self.within:
+            return 0.0
+        ceiling = np.linalg.norm(self.pieces / self.within, axis=1).sum() ** 2
+        return float(self.residuals @ self.residuals / ceiling)
+
+
+def measurement_of(rounds: list[Round]) -> Measurement:
+    """With the diagnostics that the repetitions' totals alone can give."""
+    if not any(one.totals["absolute_sum"].any() for one in rounds):
+        return Measurement()
+    ratio = measured(rounds)
+    if math.isnan(ratio.value):
+        return Measurement(met=True)
+    totals = ratio.totals
+    hits = np.count_nonzero(totals["absolute_sum"].sum(axis=0))
+    diagnostics = Diagnostics(settling=0.0 if ratio.rounds[0].pilot or not hits else math.inf)
+    if ratio.error > _QUIET * ratio.scale or hits < totals.shape[1]:
+        diagnostics = replace(
+            diagnostics,
+            freedom=max(min(ratio.freedom, hits / 2), 1),
+            drift=ratio.between / (ratio.within or math.inf),
+            relaxations=1.0 if ratio.persistence > _PERSISTENT else math.inf,
         )
-        if not (one_sign and self.value):
-            return self.value - reach, self.value + reach
-        factor = math.exp(min(reach / abs(self.value), 100))
-        low, high = sorted((self.value / factor, self.value * factor))
-        return low, high
+    else:
+        diagnostics = replace(diagnostics, freedom=max(ratio.freedom, LEAST_FREEDOM))
+    sizes = totals["absolute_sum"].sum()
+    return Measurement(
+        ratio=ratio.value,
+        scale=max(ratio.scale, abs(ratio.value)),
+        error=ratio.error,
+        one_sign=bool(abs(totals["numerator"].sum()) >= sizes * (1 - 1e-9)),
+        met=True,
+        diagnostics=diagnostics,
+    )
 
 
 def measured(rounds: list[Round]) -> RatioEstimate:

@@ -6,10 +6,8 @@ from pathlib import Path
 
 from fvac.copying.audit import Audit
 from fvac.copying.check import Check
-from fvac.estimation.by_cell import distribution, levels
 from fvac.estimation.confidence import confidence_interval
-from fvac.estimation.ensemble import WeightedEnsemble
-from fvac.estimation.estimator import Estimator
+from fvac.estimation.estimator import Allowance, Estimator
 from fvac.estimation.result import INTERVAL_FIELDS, Estimate, distribution_rows
 from fvac.estimation.stopping import steps_wanted
 from fvac.estimation.workers import Workers
@@ -33,7 +31,7 @@ class EstimationRun(Run):
         self.estimator = estimator
         self.method = method
         self.workers = workers
-        self.earlier_steps = 0  # those spent before the objective turned out to be episodic
+        self.earlier_steps = 0  # those spent by estimators that gave way to this one
         estimator.audit = check.audit()
         self._settle_objective(episode_ended=check.episode_ended)
 
@@ -46,17 +44,26 @@ class EstimationRun(Run):
         return self.estimator.audit
 
     def iterate(self, budget: Budget) -> Row | None:
-        wanted, room = steps_wanted(budget, self.history), budget.room(self.steps, self.clock)
-        if not (wanted and self.estimator.advance(room, wanted, self.workers)):
+        allowance = Allowance(
+            room=budget.room(self.steps, self.clock),
+            wanted=steps_wanted(budget, self.history),
+            left=budget.foreseen(self.steps, self.clock),
+        )
+        if not allowance.wanted:
+            return None
+        advanced = self.estimator.advance(allowance, self.workers)
+        if self.estimator.successor is not None:
+            self._go_on_with(self.estimator.successor)
+        elif not advanced:
             return None
         self._settle_objective(episode_ended=self.estimator.episodes > 0)
         estimator = self.estimator
-        interval = confidence_interval(estimator)
+        interval = confidence_interval(estimator.measurement(), estimator.job.quantity, self.steps)
         row: Row = {"round": len(self.history) + 1, "steps": self.steps}
         for name in INTERVAL_FIELDS:
             value = getattr(interval, name)
             row[name] = None if math.isnan(value) else value
-        row["cells"] = len(estimator.survey.cells) if isinstance(estimator, WeightedEnsemble) else 0
+        row["cells"] = estimator.cells
         return row
 
     def steps_expected(self, budget: Budget) -> float | None:
@@ -69,17 +76,13 @@ class EstimationRun(Run):
     def result(self) -> Estimate:
         estimator = self.estimator
         quantity = estimator.job.quantity
-        nested_sets: list[Row] = []
-        shares = errors = None
-        if isinstance(estimator, WeightedEnsemble):
-            nested_sets = levels(estimator)
-            if quantity.by_cell:
-                shares, errors = distribution(estimator)
+        measurement = estimator.measurement()
+        shares, errors = estimator.distribution() if quantity.by_cell else (None, None)
         notes = list(self.check.notes)
         if quantity.objective is not None and quantity.objective.provisional:
             notes.append(_NO_END)
         return Estimate(
-            **vars(confidence_interval(estimator)),
+            **vars(confidence_interval(measurement, quantity, self.steps)),
             problem=estimator.job.problem.name,
             quantity=quantity.name,
             method=self.method,
@@ -87,8 +90,11 @@ class EstimationRun(Run):
             check_steps=self.check.steps,
             seconds=self.clock.seconds,
             notes=notes,
+            diagnostics=measurement.diagnostics,
+            ruled_out=measurement.ruled_out,
+            not_ruled_out=measurement.not_ruled_out,
             history=self.history,
-            levels=nested_sets,
+            levels=estimator.levels(),
             distribution=shares,
             distribution_error=errors,
         )
@@ -96,7 +102,7 @@ class EstimationRun(Run):
     def publish(self, folder: Path, *, finished: bool) -> None:
         estimate = self.result()
         write_csv(folder / HISTORY, self.history)
-        details = {"levels": estimate.levels, "distribution": distribution_rows(estimate)}
+        details = {"diagnostics": vars(estimate.diagnostics), "levels": estimate.levels, "distribution": distribution_rows(estimate)}
         record = {"finished": finished, "summary": estimate.summary(), "details": details}
         write_json(folder / RESULT, record)
 
@@ -107,6 +113,9 @@ class EstimationRun(Run):
         if objective is None or not (objective.provisional and episode_ended):
             return
         quantity = value_under(objective.settled(episode_ended=True))
-        self.earlier_steps += old.steps
-        self.estimator = type(old)(replace(old.job, quantity=quantity), old.seed)
-        self.estimator.audit = old.audit
+        self._go_on_with(type(old)(replace(old.job, quantity=quantity), old.seed))
+
+    def _go_on_with(self, estimator: Estimator) -> None:
+        self.earlier_steps += self.estimator.steps
+        estimator.audit = self.estimator.audit
+        self.estimator = estimator

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Protocol, TypeVar
 
 from fvac.errors import FvacError
-from fvac.estimation.excursions import Rules, run_excursions
+from fvac.estimation.ensemble.excursions import Rules, run_excursions
 from fvac.estimation.job import Job
 from fvac.estimation.nodes import plain_nodes
 from fvac.runs.executors import core_count, local_processes, submit

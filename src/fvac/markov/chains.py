@@ -8,6 +8,7 @@ import numpy as np
 
 from fvac.errors import FvacError
 from fvac.markov.elimination import Elimination
+from fvac.markov.fill import MAX_OPERATIONS
 from fvac.markov.objective import Objective
 from fvac.markov.process import Chain, Graph
 
@@ -40,14 +41,14 @@ class Analysis:
     often. `likely` is a guess at such states; where it is wrong the chain is eliminated again.
     """
 
-    def __init__(self, chain: Chain, roots: np.ndarray, likely: np.ndarray | None = None) -> None:
+    def __init__(self, chain: Chain, roots: np.ndarray, likely: np.ndarray | None = None, most_operations: float = MAX_OPERATIONS) -> None:
         self.chain = chain
-        solver, shares = _eliminate(chain, roots, likely)
+        solver, shares = _eliminate(chain, roots, likely, most_operations)
         peaks = np.maximum.reduceat(shares, solver.blocks[:-1])
         rare = shares[solver.ends] < peaks / MAX_ANCHOR_RARITY
         if rare[solver.closed].any():
             likely = solver.by_state(shares == peaks.repeat(solver.sizes))
-            solver, shares = _eliminate(chain, roots, likely)
+            solver, shares = _eliminate(chain, roots, likely, most_operations)
         self.solver = solver
         self._shares = shares
         self.anchored = solver.by_state(np.zeros(len(shares), bool))
@@ -176,9 +177,9 @@ def time_stops(solver: Elimination, classes: np.ndarray) -> FvacError:
 
 
 def _eliminate(
-    chain: Chain, roots: np.ndarray, last: np.ndarray | None
+    chain: Chain, roots: np.ndarray, last: np.ndarray | None, most_operations: float
 ) -> tuple[Elimination, np.ndarray]:
-    solver = Elimination(chain.moves, roots, last)
+    solver = Elimination(chain.moves, roots, last, most_operations)
     return solver, solver.visits(np.zeros(len(solver.states)))[0]
 
 

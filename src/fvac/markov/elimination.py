@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fvac.jit import hot, inline
+from fvac.markov.fill import MAX_OPERATIONS
 from fvac.markov.ordering import Pattern, arrange
 from fvac.markov.process import Graph
 from fvac.markov.wide import add, divide, multiply, narrow, widen
@@ -44,8 +45,8 @@ class Row(NamedTuple):
 class Elimination:
     """The factors of the part of a chain that `roots` lead to. Arrays are indexed by place."""
 
-    def __init__(self, moves: Graph, roots: np.ndarray, last: np.ndarray | None = None) -> None:
-        self.states, self.blocks, self._moves, pattern = arrange(moves, roots, last)
+    def __init__(self, moves: Graph, roots: np.ndarray, last: np.ndarray | None = None, most_operations: float = MAX_OPERATIONS) -> None:
+        self.states, self.blocks, self._moves, pattern = arrange(moves, roots, last, most_operations)
         self._count = len(moves.indptr) - 1
         size = len(self.states)
         entries = len(pattern.later)

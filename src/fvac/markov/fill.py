@@ -38,7 +38,7 @@ class Buckets(NamedTuple):
 
 
 def minimum_degree(
-    moves: Graph, blocks: np.ndarray, last: np.ndarray
+    moves: Graph, blocks: np.ndarray, last: np.ndarray, most_operations: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Order each block to end in the mask `last`. Return the ranks, and each step's clique."""
     size = len(last)
@@ -56,19 +56,19 @@ def minimum_degree(
             members = np.concatenate([members, members])
         step = _order(blocks, last, nodes, buckets, bounds, members, step)
         if bounds[step] > CHUNK:
-            _require_room(np.diff(bounds[: step + 1]), size)
+            _require_room(np.diff(bounds[: step + 1]), size, most_operations)
     return ranks[:-1], bounds, members[: bounds[-1]]
 
 
-def _require_room(cliques: np.ndarray, size: int) -> None:
+def _require_room(cliques: np.ndarray, size: int, most_operations: float) -> None:
     """Refuse once the work so far, with what the newest clique implies, is too much."""
     newest = float(cliques[-1])
     entries = cliques.sum() + newest * (newest - 1) / 2
     operations = cliques @ cliques + newest**3 / 3
-    if entries > MAX_ENTRIES or operations > MAX_OPERATIONS:
+    if entries > MAX_ENTRIES or operations > most_operations:
         raise FvacError(
             f"The model is too large to solve exactly: eliminating its {size:,} states would "
-            f"pass the limit of {MAX_ENTRIES:,} entries or {MAX_OPERATIONS:.0e} operations."
+            f"pass the limit of {MAX_ENTRIES:,} entries or {most_operations:.0e} operations."
         )
 
 

@@ -29,12 +29,12 @@ class Layout(NamedTuple):
     pattern: Pattern
 
 
-def arrange(moves: Graph, roots: np.ndarray, last: np.ndarray | None = None) -> Layout:
+def arrange(moves: Graph, roots: np.ndarray, last: np.ndarray | None, most_operations: float) -> Layout:
     """Order the states that `roots` lead to. A state in the mask `last` ends its block."""
     found, blocks = _components(moves.indptr, moves.indices, roots)
     moves = Graph(*_renumber(*moves, found))
     held = np.zeros(len(found), bool) if last is None else last[found]
-    places, later_indptr, later = minimum_degree(moves, blocks, held)
+    places, later_indptr, later = minimum_degree(moves, blocks, held, most_operations)
     order = np.empty_like(places)
     order[places] = np.arange(len(places))
     pattern = Pattern(np.zeros_like(later_indptr), np.empty_like(later), later_indptr, later)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fvac.errors import FvacError
-from fvac.estimation.estimator import Estimator, Map
+from fvac.estimation.estimator import Allowance, Estimator, Map
+from fvac.estimation.measurement import Measurement
 from fvac.estimation.job import Job
-from fvac.estimation.rounds import TOTAL, Round
+from fvac.estimation.rounds import TOTAL, Round, measurement_of
 from fvac.models.quantities import amount
 from fvac.paper.fleming_viot import FlemingViot, frequent_cells
 from fvac.paper.renewal import Renewal
@@ -37,12 +38,14 @@ class OneSetEstimator(Estimator):
 
     def __init__(self, job: Job, seed: int) -> None:
         super().__init__(job, seed)
+        self.rounds: list[Round] = []
         name = job.quantity.name
         if name not in ("reward", "probability"):
             raise FvacError(f"The one-set method gives a reward or a probability, not a {name}.")
 
-    def advance(self, room: float, wanted: float, spread: Map = map) -> bool:
+    def advance(self, allowance: Allowance, spread: Map = map) -> bool:
         """If no number of steps is `wanted`, it takes all the room at once."""
+        room, wanted, _ = allowance
         size = room if wanted == np.inf else min(room, max(3 * self.steps, _FIRST_ROUND))
         if size < max(self.steps, _FEWEST_STEPS * _REPETITIONS):
             return False
@@ -60,6 +63,9 @@ class OneSetEstimator(Estimator):
         self.steps += steps
         self.episodes += sum(report.episodes for report in reports)
         return True
+
+    def measurement(self) -> Measurement:
+        return measurement_of(self.rounds)
 
 
 def _repeat(order: _Order) -> _Report:

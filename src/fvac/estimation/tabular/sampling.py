@@ -24,6 +24,7 @@ from fvac.estimation.tabular.table import (
     Trial,
     attempt,
     count,
+    first_axis,
     has_room,
 )
 from fvac.jit import inline, routine
@@ -54,6 +55,7 @@ def lay_out_boxes(table: Table, witnesses: Witnesses, node: int, axes: int) -> i
     state.axes, state.first_box, state.cycle, state.cycles = axes, progress.boxes, 0, 0
     state.resolution, state.unexplored = findings.resolution, findings.unexplored
     state.blur = findings.blur
+    state.is_random = axes > first_axis(table, node)
     for number in range(found):
         mass, probe = box_mass(witnesses, number, axes), witnesses.probes[number]
         trials = 1 + int(mass * found) if tiled else int(mass < RARE)

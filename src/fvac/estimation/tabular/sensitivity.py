@@ -146,9 +146,8 @@ class Solution:
 
         largest = np.zeros(self.size)
         np.maximum.at(largest, sources, each * ~lost[sources])
-        is_random = states["cycle"] > 2
         trials = REPLICATES * np.maximum(states["cycles"], 1)
-        allowance = _UNSEEN * influence * (is_random | (states["axes"] > 1)) / trials
+        allowance = _UNSEEN * influence * states["is_random"] / trials
         blur = float(self.occupancy @ (states["blur"] * largest))
         return Errors(deviations, allowance, influence, blur)
 

@@ -20,7 +20,7 @@ from fvac.particles.archive import EMPTY, Archive, restore, store
 from fvac.particles.population import Particles, move
 
 AXES = 1 + MAX_DRAWS  # of a point
-REPLICATES = 4  # independent samples of each state, whose spread gives the error
+REPLICATES = 6  # independent samples of each state, whose spread gives the error
 PROBED = REPLICATES  # in place of a replicate: what probes found
 MAX_OUTCOMES = 512  # of one state
 SURPRISES = 8
@@ -38,7 +38,10 @@ STATE = np.dtype(
         ("boxes", np.int64),
         ("cycle", np.int64),  # the trials in which each box gets its share
         ("cycles", np.int64),  # that each replicate has made
-    ]
+        ("is_random", np.bool_),
+        ("surprised", np.bool_),  # whether it has added one of the surprises
+    ],
+    align=True,
 )
 BOX = np.dtype(
     [(name, np.int64) for name in ("first_side", "sides", "trials", "target")] + [("mass", float)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from fvac.copying.audit import Audit
 from fvac.engine.engine import Engine, SavedSlot
-from fvac.estimation.excursions import Excursions, Rules, run_excursions
+from fvac.estimation.ensemble.excursions import Excursions, Rules, run_excursions
 from fvac.estimation.job import Job
 from fvac.estimation.nodes import FIRST_CELL, NODE, UNLISTED
 from fvac.observations import Observation

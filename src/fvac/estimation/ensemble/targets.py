@@ -6,7 +6,7 @@ The target weight is in inverse proportion to it.
 
 import numpy as np
 
-from fvac.estimation.importance import NodeChain
+from fvac.estimation.ensemble.importance import NodeChain
 from fvac.estimation.nodes import NODE, RESTART, UNLISTED
 from fvac.markov.relaxation import tails
 

@@ -5,28 +5,33 @@ variance is least if the cell gets steps in proportion to π σ (Aristoff, 2018)
 the transitions so far. Each round is steered by the rounds before it, and so stays unbiased.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from fvac.engine.engine import SavedSlot
-from fvac.estimation import targets
-from fvac.estimation.coarsening import SHORT_PATHS, Coarsening, Stage
-from fvac.estimation.estimator import Estimator, Map
-from fvac.estimation.excursions import Excursions, Rules
-from fvac.estimation.functionals import Paths, plain_paths
-from fvac.estimation.importance import NodeChain
+from fvac.estimation.ensemble import targets
+from fvac.estimation.ensemble.coarsening import SHORT_PATHS, Coarsening, Stage
+from fvac.estimation.estimator import Allowance, ByCell, Estimator, Map
+from fvac.estimation.levels import level_rows
+from fvac.estimation.measurement import Measurement
+from fvac.runs.loop import Row
+from fvac.estimation.ensemble.excursions import Excursions, Rules
+from fvac.estimation.ensemble.functionals import Paths, plain_paths
+from fvac.estimation.ensemble.importance import NodeChain
 from fvac.estimation.job import Job
-from fvac.estimation.nodes import RESTART, plain_nodes
-from fvac.estimation.repetition import Order, Report, repeat
-from fvac.estimation.rounds import Round
-from fvac.estimation.survey import Survey
+from fvac.estimation.nodes import FIRST_CELL, RESTART, UNLISTED, plain_nodes
+from fvac.estimation.ensemble.repetition import Order, Report, repeat
+from fvac.estimation.rounds import Round, measured, measurement_of, spread as spread_of
+from fvac.estimation.ensemble.survey import Survey
 from fvac.partitions.cells import Cells
 
 CHAINS = 32
 _FIRST_ROUND, _LARGEST_ROUND = 2000, 2**27
 _PILOT_GROWTH, _GROWTH = 0.15, 0.3  # a round's steps, as a share of those before it
 _MOST_CELLS = 200_000
+_SETTLING = 4  # how many times longer the run must be than it was at the last surprise
 _SETTLED = 1000  # the steps for each transition after which one repetition in 8 is enough to count
 
 
@@ -35,13 +40,15 @@ class WeightedEnsemble(Estimator):
 
     def __init__(self, job: Job, seed: int) -> None:
         super().__init__(job, seed)
+        self.rounds: list[Round] = []
         self.reserve = 0.0  # the steps that a round needs to finish its episodes
         self.search_cut_short = False  # by the budget
         stage = Stage.EXACT if job.partition is None else Stage.LAST
         self.coarsening = Coarsening(stage, by_cell=job.quantity.by_cell, bounded=self.bounded)
         self._start_on_new_cells()
 
-    def advance(self, room: float, wanted: float, spread: Map = map) -> bool:
+    def advance(self, allowance: Allowance, spread: Map = map) -> bool:
+        room, wanted, _ = allowance
         if room < max(2 * CHAINS + self.reserve, self.longest, self.steps / 100):
             return False
         size = self._round_size(room, wanted)
@@ -55,6 +62,59 @@ class WeightedEnsemble(Estimator):
         if not self._coarsen(novelty, room - spent) and self.steered:
             self._steer(room - spent)
         return True
+
+    def measurement(self) -> Measurement:
+        found, chain = measurement_of(self.rounds), self.survey.chain
+        if chain is None or not found.scale:
+            return found
+        counted = measured(self.rounds)
+        total = counted.totals["denominator"].sum()
+        lost = sum(one.lost_value for one in counted.rounds) / total
+        error = math.hypot(found.error, lost)
+        settling = found.diagnostics.settling
+        if not self.job.quantity.by_cell:
+            settling = min(settling, self.age / (_SETTLING * self.survey.surprised or 1))
+        relaxations = found.diagnostics.relaxations
+        renewed = self.job.quantity.is_per_episode and (self.chain_nodes == RESTART).all()
+        if not renewed and found.error > 1e-3 * found.scale:
+            relaxations = min(relaxations, total / (CHAINS * chain.relaxation_time or 1e-300))
+        disagreement = max(abs(chain.gain - found.ratio) - found.scale, 0) / (error or 1)
+        diagnostics = replace(
+            found.diagnostics,
+            bias=lost / (error or 1),
+            drift=max(found.diagnostics.drift, disagreement),
+            relaxations=relaxations,
+            settling=settling,
+        )
+        return replace(found, error=error, diagnostics=diagnostics)
+
+    @property
+    def cells(self) -> int:
+        return len(self.survey.cells)
+
+    def levels(self) -> list[Row]:
+        chain, weights = self.survey.chain, self.nodes["target_weight"]
+        if chain is None:
+            return []
+        listed = np.flatnonzero(weights[FIRST_CELL:]) + FIRST_CELL
+        return level_rows(weights[listed], chain.shares[listed], chain.visits[listed])
+
+    def distribution(self) -> tuple[ByCell, ByCell]:
+        """The error comes from the rounds' differences."""
+        rounds = measured(self.rounds).rounds if self.rounds else []
+        kept = [one.times for one in rounds if one.times is not None]
+        times = np.zeros((len(kept), self.survey.size))
+        for row, by_node in zip(times, kept, strict=True):
+            row[: len(by_node)] = by_node
+        total = times.sum() or 1.0
+        shares = times.sum(axis=0) / total
+        residuals = (times - times.sum(axis=1, keepdims=True) * shares) / total
+        names = dict(enumerate(self.survey.cells.keys, FIRST_CELL)) | {UNLISTED: "other cells"}
+        seen = [node for node in names if shares[node]]
+        return (
+            {names[node]: float(shares[node]) for node in seen},
+            {names[node]: spread_of(residuals[:, node]) for node in seen},
+        )
 
     @property
     def age(self) -> int:

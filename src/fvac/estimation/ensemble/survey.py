@@ -6,10 +6,10 @@ import numpy as np
 
 from fvac.empirical.counts import ENTRY, merged
 from fvac.engine.engine import SavedSlot
-from fvac.estimation.excursions import Excursions
-from fvac.estimation.importance import NodeChain, fit
+from fvac.estimation.ensemble.excursions import Excursions
+from fvac.estimation.ensemble.importance import NodeChain, fit
 from fvac.estimation.nodes import FIRST_CELL
-from fvac.estimation.repetition import Report, renumbered
+from fvac.estimation.ensemble.repetition import Report, renumbered
 from fvac.observations import Observation
 from fvac.partitions.cells import Cells
 

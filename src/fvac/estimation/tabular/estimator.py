@@ -1,0 +1,281 @@
+"""The estimator for a simulator whose states that matter can be listed.
+
+No particle has to find its way to a rare state: each state is stored when it is first met, and
+its step is studied from there.
+
+1. Explore. States are probed for all their outcomes, in order of their flux (`exploring.py`).
+2. Sample. Each one's step is sampled in strata, so that a rare outcome costs no more than a common
+   one (`sampling.py`).
+3. Solve. The chain of those probabilities gives the value exactly, wells and closed classes
+   included. It also gives each state's part in the error, and a bound on the part of what is
+   unexplored (`sensitivity.py`). Those say where the next round goes.
+
+If the states do not run out, it gives way to the weighted ensemble.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from fvac.copying.generators import GLOBALS
+from fvac.copying.replay import positions
+from fvac.empirical.allocation import allocate
+from fvac.empirical.counts import merged
+from fvac.engine.engine import Engine
+from fvac.errors import FvacError
+from fvac.estimation import caveats
+from fvac.estimation.ensemble.estimator import WeightedEnsemble
+from fvac.estimation.estimator import Allowance, ByCell, Estimator, Map
+from fvac.estimation.job import Job
+from fvac.estimation.levels import level_rows
+from fvac.estimation.measurement import Diagnostics, Measurement
+from fvac.estimation.nodes import FIRST_CELL
+from fvac.estimation.tabular.exploring import explore, sample_all
+from fvac.estimation.tabular.probing import new_witnesses
+from fvac.estimation.tabular.sensitivity import Solution, sampled_moves
+from fvac.estimation.tabular.states import by_state
+from fvac.estimation.tabular.table import REPLICATES, Table, new_table, with_room
+from fvac.jit.randomness import compiled_positions
+from fvac.observations import hashable
+from fvac.particles.archive import Archive
+from fvac.particles.population import Population
+from fvac.partitions.cells import Cells
+from fvac.runs.loop import Row
+
+
+@dataclass(frozen=True)
+class Tuning:
+    first_round: int = 2000
+    growth: float = 0.6  # a round's steps, as a share of those before it
+    largest_round: int = 2**24  # about a second, so that Ctrl-C need not wait
+    # A far state may hold a well or a fortune, which no flux bounds. So exploring goes on for:
+    breadth: int = 2000  # this many states,
+    deepest: float = 1e-140  # or down to this flux, whose square is among the smallest floats
+    negligible: float = 0.1  # what is unexplored, beside the standard error
+    blind_samples: int = 10_000  # the fewest in all: they meet what probes cannot
+    blind_share: float = 0.25  # of a round of samples, which goes where a plain run would
+    flattening: float = 0.6  # steps follow this power of a state's influence, itself an estimate
+    # The states will not run out if, past these sizes, the flux into the frontier is above:
+    wide_frontier: int = 1000  # one over the cube of its size,
+    many_states: int = 5000  # or one over the square of the states explored
+    most_states: int = 50_000
+
+
+TUNING = Tuning()
+
+
+class TabularEstimator(Estimator):
+    def __init__(self, job: Job, seed: int) -> None:
+        super().__init__(job, seed)
+        seen = by_state(job)
+        cells = Cells(seen.partition)
+        event, policy = seen.quantity.event, seen.policy
+        self.engine = Engine(seen.problem, seed, cells=cells, event=event, policy=policy, steerable=True)
+        self.archive = Archive(Population(self.engine))
+        self.table: Table = new_table(self.archive, job.quantity, seed)
+        self.witnesses = new_witnesses()
+        self.solution: Solution | None = None
+        self.affordable = math.inf  # the steps that the whole run may take
+        self.surprises = 0  # that every state has been probed for
+
+    def advance(self, allowance: Allowance, spread: Map = map) -> bool:
+        self.affordable = self.steps + allowance.left
+        self.engine.audit = self.audit
+        first = min(TUNING.first_round, self.affordable / 10)
+        size = min(max(first, TUNING.growth * self.steps), TUNING.largest_round)
+        self.table.progress["limit"] = min(self.steps + allowance.room, 2**62)
+        before, steerable = self.steps, True
+        with self.engine.blaming_draws():
+            least_flux = self._least_flux_to_explore()
+            if least_flux is not None:
+                steerable = self._explore(size, least_flux)
+            if self.engine.steps == before and self.solution is not None:
+                self._sample(self.solution, min(size, max(allowance.wanted, size / 3)))
+        self.steps = self.engine.steps
+        if not (steerable and self._solve()):
+            self.successor = WeightedEnsemble(self.job, self.seed)
+        return self.steps > before
+
+    def _least_flux_to_explore(self) -> float | None:
+        """None if what is unexplored cannot matter."""
+        solution = self.solution
+        if solution is None or not solution.met or self._wants_breadth():
+            return TUNING.deepest
+        error = min(solution.errors.total, 0.1 * solution.scale)
+        if solution.missing <= TUNING.negligible * error:
+            return None
+        parts = np.sort(self._open_flux())
+        allowed = parts.sum() * TUNING.negligible * error / solution.missing
+        return max(parts[np.cumsum(parts).searchsorted(allowed / 10)] / 2, TUNING.deepest)
+
+    def _wants_breadth(self) -> bool:
+        quantity = self.job.quantity
+        if quantity.is_of_event and quantity.is_per_episode:  # nothing is worth more than 1
+            return False
+        has_time = self._explored.sum() < TUNING.breadth and self.steps < self.affordable / 2
+        return bool(has_time and self._open_flux().max() > TUNING.deepest)
+
+    def _explore(self, size: float, least_flux: float) -> bool:
+        """False if the model turns out to draw numbers that no script holds."""
+        generators = [self.engine.rng, *GLOBALS, *self.job.problem.generators.known]
+        progress, pause = self.table.progress[0], self.engine.steps + int(size) + 1
+        overruns, before = progress["overruns"], (positions(generators), compiled_positions())
+        while not explore(
+            self._joined(), self.witnesses, np.flatnonzero(self._open_flux()), least_flux, pause
+        ):
+            pass
+        moved = (positions(generators), compiled_positions()) != before
+        return not moved or progress["overruns"] > overruns
+
+    def _sample(self, solution: Solution, size: float) -> None:
+        states = self._states
+        costs = REPLICATES * np.maximum(states["cycle"], 1)
+        trials, rng = (states["cycles"] * costs).astype(float), self.engine.rng
+        is_random = self._explored & states["is_random"]
+        influence = (solution.errors.influence * is_random) ** TUNING.flattening
+        if self.job.quantity.by_cell or not influence.any():
+            influence = 1.0 * is_random
+        blind = int(TUNING.blind_share * size)
+        more = allocate(influence, trials, int(size) - blind, rng.random())
+        more += allocate(solution.visits.clip(0, 1) * is_random, trials + more, blind, rng.random())
+        cycles = states["cycles"] + -(-more // costs)
+        nodes = np.flatnonzero(more)
+        nodes = nodes[np.argsort(trials[nodes] / (trials + more)[nodes])]  # the neediest first
+        while not sample_all(self._joined(), nodes, cycles[nodes]):
+            pass
+
+    def _solve(self) -> bool:
+        """False if the states will not run out."""
+        table, progress = self.table, self.table.progress[0]
+        states, entries = self._states, table.counts.used
+        if progress["endless"] or not len(entries):
+            return False
+        current = entries["action"] // (REPLICATES + 1) == states["generation"][entries["source"]]
+        if not current.all():
+            entries = entries[current]
+            self.table = table._replace(counts=merged([entries]))
+        try:
+            solution = Solution(sampled_moves(entries, states), states.copy(), self.job.quantity)
+        except FvacError:  # its elimination would fill in
+            return False
+        self.solution, states["flux"] = solution, solution.flux
+        if progress["surprises"] > self.surprises:
+            self.surprises = int(progress["surprises"])
+            states["unexplored"], states["resolution"] = 1, np.inf
+            solution.states["unexplored"] = 1
+        return not self._is_hopeless(solution)
+
+    def _is_hopeless(self, solution: Solution) -> bool:
+        explored = self._explored
+        frontier = ~explored & (solution.flux > 0)
+        flux, width, size = solution.flux[frontier].sum(), frontier.sum(), explored.sum()
+        if solution.met and solution.missing <= 0.01 * solution.scale:
+            return bool(size > 2 * TUNING.most_states)
+        out_of_steps = self.steps > self.affordable / 2 and width > 0
+        return bool(
+            (out_of_steps and not (solution.met and solution.missing < solution.scale))
+            or (width > TUNING.wide_frontier and flux > width**-3.0)
+            or (size > TUNING.many_states and flux > size**-2.0)
+            or size > TUNING.most_states
+        )
+
+    def measurement(self) -> Measurement:
+        solution = self.solution
+        if solution is None or not solution.met:
+            return Measurement(ruled_out=self._ruled_out(), not_ruled_out=self._not_ruled_out())
+        if solution.timeless:
+            return Measurement(met=True)
+        errors = solution.errors
+        bias = solution.missing + errors.curvature
+        error = math.hypot(errors.total, bias)
+        settling = 0.0
+        if not self._wants_breadth():
+            due = min(TUNING.blind_samples, self.affordable / 4)
+            is_random = self._states["is_random"].any()
+            settling = float(self.table.progress[0]["samples"] / due) if is_random else math.inf
+        numerators = solution.moves.numerators
+        return Measurement(
+            ratio=solution.value,
+            scale=solution.scale,
+            error=error,
+            one_sign=bool(numerators.min() >= 0 or numerators.max() <= 0),
+            met=True,
+            diagnostics=Diagnostics(bias / (error or 1), errors.freedom, settling=settling),
+            ruled_out=self._ruled_out(),
+            not_ruled_out=self._not_ruled_out(),
+        )
+
+    def _ruled_out(self) -> list[str]:
+        count, flux = self._explored[FIRST_CELL:].sum(), self._open_flux().sum()
+        if not flux:
+            return [
+                f"Any other state: all {count:,} that could be reached were explored.",
+                caveats.tails_tried(),
+                "A rare outcome between two others, down to a probability of 1e-14.",
+            ]
+        return [
+            f"Any other state or outcome that is met more often than {flux:.0e} in all: "
+            f"{count:,} states were explored."
+        ]
+
+    def _not_ruled_out(self) -> list[str]:
+        states, quantity = self._states, self.job.quantity
+        trials = REPLICATES * states["cycle"] * states["cycles"]
+        limits = [caveats.thin_slice(trials.max())] if states["is_random"].any() else []
+        if states["axes"].max() > 2:
+            limits.append(caveats.TOGETHER)
+        if self._open_flux().any() and not (quantity.is_of_event and quantity.is_per_episode):
+            limits.append("A rarer state that holds the model longer, or pays more, than any seen.")
+        return limits
+
+    @property
+    def cells(self) -> int:
+        return int(self._explored[FIRST_CELL:].sum())
+
+    def levels(self) -> list[Row]:
+        if self.solution is None:
+            return []
+        states, shares = self.solution.states, self.solution.visits * self.solution.recurrent
+        listed = np.flatnonzero(shares[FIRST_CELL:] * states["cycles"][FIRST_CELL:]) + FIRST_CELL
+        steps = REPLICATES * (states["cycle"] * states["cycles"])[listed]
+        weights = shares[listed] / steps
+        return level_rows(weights / weights.max(initial=0), shares[listed], steps)
+
+    def distribution(self) -> tuple[ByCell, ByCell]:
+        """By observation."""
+        if self.solution is None:
+            return {}, {}
+        columns = [self.solution.time_shares(one) for one in (None, *range(REPLICATES))]
+        by_key: dict[object, np.ndarray] = defaultdict(lambda: np.zeros(len(columns)))
+        observe = vars(self.job.problem)["observe"] or (lambda state: state)
+        for state, row in zip(self.engine.cells.observations, np.array(columns).T[FIRST_CELL:], strict=False):
+            if row[0]:
+                by_key[hashable(observe(state))] += row
+        # A replicate's chain is half as far from the mean as the replicate is.
+        factor = 2 / math.sqrt(REPLICATES)
+        return (
+            {key: float(row[0]) for key, row in by_key.items()},
+            {key: factor * float(np.std(row[1:] / row[0], ddof=1) * row[0]) + 1e-9 * row[0] for key, row in by_key.items()},
+        )
+
+    @property
+    def _states(self) -> np.ndarray:
+        return self.table.states[: self.table.progress[0]["nodes"]]
+
+    @property
+    def _explored(self) -> np.ndarray:
+        return self._states["generation"] > 0
+
+    def _open_flux(self) -> np.ndarray:
+        """By node: what exploring it could see into."""
+        states = self._states
+        return states["flux"] * states["unexplored"] * (states["resolution"] > 0)
+
+    def _joined(self) -> Table:
+        self.table = with_room(self.table, self.archive)
+        return self.table
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"table": self.table._replace(particles=None)}  # type: ignore[arg-type]
