@@ -1,0 +1,131 @@
+"""Each node's proposal, from the draws of the steps so far and the importance function.
+
+The zero-variance proposal is p(u) · (numerator + importance(next node)), scaled. The tilt is the
+mean of the scores under it, which is nearest in cross-entropy (Rubinstein, 1997). A rung's β is in
+proportion to its probability times the root mean square of the TD error there.
+
+The counts hold, for each transition, the mean score of each draw (under the "action" of that
+draw's number), and the weight on each rung (under `rung_action`).
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from fvac.estimation.ensemble.importance import NodeChain
+from fvac.estimation.ensemble.proposals import (
+    RUNG_TOPS,
+    RUNGS,
+    STEERED_DRAWS,
+    Proposals,
+    rung_probabilities,
+)
+from fvac.jit import inline
+
+_MOST_PROPOSALS = 3000  # for the nodes with the most influence
+_FEWEST_STEPS = 20  # from a node, before it gets its own
+_LARGEST_GAIN = 30.0  # in importance, that a tilt answers to; a larger one is a jump
+_LARGEST_TILT = 1.5
+_MOST_ON_LADDER = 0.7
+_NOTABLE = 8.0  # how many times its own probability a rung must deserve, to be raised
+
+
+@inline
+def rung_action(draw: int, upper: bool, rung: int) -> int:
+    return STEERED_DRAWS + (2 * draw + upper) * RUNGS + min(rung, RUNGS - 1)
+
+
+def fit_proposals(
+    entries: np.ndarray,
+    chain: NodeChain,
+    *,
+    draws: int,
+    depth: float,
+    floors: np.ndarray,
+    tilted: np.ndarray,
+) -> tuple[Proposals, np.ndarray]:
+    """The proposals, and each node's row among them.
+
+    Steps make up to so many `draws`. A node's floor is the β that it spreads over all the rungs
+    down to `depth`, to find what has not been seen. Only the `tilted` nodes get a tilt.
+    """
+    size, draws = len(chain.shares), min(draws, STEERED_DRAWS)
+    entries = entries[(entries["source"] < size) & (entries["target"] < size)]
+    influence = chain.shares * chain.noise * (chain.visits >= _FEWEST_STEPS)
+    ranked = np.lexsort((-chain.visits, -influence))[:_MOST_PROPOSALS]
+    own = ranked[chain.visits[ranked] >= _FEWEST_STEPS]
+    rows = np.zeros(size, np.int64)
+    rows[own] = 1 + np.arange(len(own))
+
+    is_score = entries["action"] < STEERED_DRAWS
+    scores = entries[is_score]
+    used = np.zeros(size, np.int64)
+    np.maximum.at(used, scores["source"], scores["action"] + 1)
+    used = np.r_[draws, np.where(used, used, draws)[own]]
+    tilts = np.zeros((len(used), max(draws, 1)))
+    tilts[1:, :draws] = (_tilts(scores, chain, draws) * tilted[:, None])[own]
+
+    rungs = int(np.clip((RUNG_TOPS > depth).sum(), 1, RUNGS))
+    shares = _rung_shares(entries[~is_score], chain, rows, (len(used), draws, 2, rungs))
+    floor = np.full(rungs, 0.5 / rungs)
+    floor[-1] += 0.5  # the extreme shows whether the tail holds anything
+    floors = np.r_[floors.min(), floors[own]] / np.maximum(2 * used, 1)
+    shares += floors[:, None, None, None] * floor
+    shares *= (np.arange(draws) < used[:, None])[..., None, None]
+    ladders = np.zeros((len(used), 1 + shares[0].size))
+    ladders[:, 1:] = shares.reshape(len(used), -1).cumsum(axis=1)
+    return Proposals(used, tilts, ladders, rungs), rows
+
+
+def _tilts(scores: np.ndarray, chain: NodeChain, draws: int) -> np.ndarray:
+    """By node and draw. Each node pools with its neighbours, and keeps what is clear of noise."""
+    size, sources = len(chain.shares), scores["source"]
+    here = abs(chain.importance[sources])
+    gains = abs(scores["time"] + chain.importance[scores["target"]]) / np.where(here, here, np.inf)
+    gains = np.minimum(gains, _LARGEST_GAIN)
+    places = sources * draws + scores["action"]
+
+    def total(by_entry: np.ndarray) -> np.ndarray:
+        return np.bincount(places, scores["weight"] * by_entry, size * draws).reshape(size, draws)
+
+    weights = total(np.ones(len(scores)))
+    divisor = np.where(weights, weights, 1)
+    mean_gain = total(gains) / divisor
+    covariance = total(gains * scores["reward"]) - mean_gain * total(scores["reward"])
+    variance = np.maximum(total(gains**2) - weights * mean_gain**2, 0)
+    norm = np.maximum(mean_gain, 1)
+    # Sums over steps, each with the variance `variance / weights`.
+    sums, variances = covariance / norm, variance / norm**2
+    moves = csr_array(chain.moves)
+    pooling = (moves + moves.T).minimum(1) / 2
+    pooling.setdiag(1)
+    steps = pooling @ weights
+    tilts = pooling @ sums / np.where(steps, steps, 1)
+    noise = pooling.power(2) @ variances / np.where(steps, steps, 1) ** 2
+    kept = np.maximum(1 - 4 * noise / np.where(tilts, tilts**2, 1), 0)
+    return np.clip(tilts * kept * (steps >= _FEWEST_STEPS), -_LARGEST_TILT, _LARGEST_TILT)
+
+
+def _rung_shares(
+    entries: np.ndarray, chain: NodeChain, rows: np.ndarray, shape: tuple[int, int, int, int]
+) -> np.ndarray:
+    """By proposal, draw, tail and rung. An untried rung is taken to do as much as a deeper one."""
+    entries = entries[rows[entries["source"]] > 0]
+    sources, rungs = entries["source"], shape[-1]
+    tail, rung = np.divmod(entries["action"] - STEERED_DRAWS, RUNGS)
+    places = (rows[sources] * 2 * shape[1] + tail) * rungs + np.minimum(rung, rungs - 1)
+    errors = entries["time"] + chain.importance[entries["target"]] - chain.importance[sources]
+    errors /= np.where(chain.noise, chain.noise, np.inf)[sources]
+    weights, squares = (
+        np.bincount(places, entries["weight"] * by, np.prod(shape)).reshape(shape)
+        for by in (1, np.minimum(errors**2, 1e200))
+    )
+    sizes = np.sqrt(squares / np.where(weights, weights, 1))
+    deeper = np.maximum.accumulate(sizes[..., ::-1], axis=-1)[..., ::-1]
+    probabilities = rung_probabilities(rungs)
+    shares = np.where(weights > 0, sizes * probabilities, np.minimum(deeper * probabilities, 0.1))
+    shares[shares < _NOTABLE * probabilities] = 0
+    shares = np.minimum(shares, 1)
+    # Its neighbours, of which little may have been seen, get some too.
+    shares[..., :-1] = np.maximum(shares[..., :-1], shares[..., 1:] / 4)
+    totals = shares.sum(axis=(1, 2, 3), keepdims=True)
+    return shares / np.maximum(totals / _MOST_ON_LADDER, 1)
