@@ -15,6 +15,7 @@ LAYERS = [
     "files",
     "observations",
     "jit",
+    "draws",
     "markov",
     "models",
     "partitions",

@@ -7,17 +7,21 @@ from typing import cast
 import numpy as np
 
 from fvac.copying.backend import COMPILED_ROWS, Backend
+from fvac.draws import STEERABLE
+from fvac.draws.cursor import begin_step, end_step, new_cursor
 from fvac.engine.record import ACTION_WIDTH, RECORD
 from fvac.jit import CompiledFunction, is_compiled, specialize
 from fvac.jit.inference import returned_type, state_type, type_of
 from fvac.jit.layout import Layout, put_numbers
 from fvac.jit.native import address_of, borrowed
+from fvac.jit.steerable import cursor_of, steerable
 from fvac.models.simulator import Simulator
 from fvac.models.step import NUMBERS, Outcome, Step
 from fvac.observations import Observation, State
 from fvac.partitions.projection import TERM, project
 
 _WORDS, _ROWS = np.zeros(0, np.int64), np.zeros((0, 0), np.int64)  # examples, for their types
+_NO_SCRIPTS = np.zeros((0, 0))
 
 
 class CompiledBackend(Backend):
@@ -33,8 +37,9 @@ class CompiledBackend(Backend):
     def __init__(self, simulator: Simulator, rng: np.random.Generator) -> None:
         self.problem = simulator
         self.rng = rng
+        self.cursor = new_cursor()
         example = simulator.example
-        others = [type_of(argument) for argument in (0, rng, *simulator.extra)]
+        others = [type_of(0), STEERABLE, *map(type_of, simulator.extra)]
         kind = state_type(simulator.step, type_of(example), others, Outcome)
         state = Layout(kind, _shape(example))
         observe = _if_compiled(simulator.observe)
@@ -98,7 +103,8 @@ class CompiledBackend(Backend):
         """Those of the stepper, for a batch of one."""
         records = np.zeros(1, RECORD) if records is None else records
         batch, actions = np.zeros(1, np.int64), np.full((1, ACTION_WIDTH), float(action))
-        return batch, records, actions, rows, self.rng, self.parameters, self.origin
+        draws = self.rng, self.cursor.ctypes.data, _NO_SCRIPTS
+        return batch, records, actions, rows, *draws, self.parameters, self.origin
 
 
 @lru_cache(maxsize=64)
@@ -121,16 +127,21 @@ def _stepper(
         records: np.ndarray,
         actions: np.ndarray,
         rows: np.ndarray,
-        rng: np.random.Generator,
+        plain_rng: np.random.Generator,
+        cursor_address: int,
+        scripts: np.ndarray,
         parameters: np.ndarray,
         origin: np.ndarray,
     ) -> None:
-        rng = borrowed(rng)
+        rng = steerable(plain_rng, cursor_address)
+        cursor = cursor_of(rng)
+        scripts = borrowed(scripts)
         extra = (borrowed(parameters),)[:extras]
         first_row, row_size = np.int64(rows.ctypes.data), rows.strides[0]
         for slot in borrowed(batch):
             record = records[slot]
             row = first_row + slot * row_size
+            begin_step(cursor, scripts, record.script_row, record.script_length)
             if record.is_reset:
                 if start is None:
                     write(row, read(np.int64(origin.ctypes.data)))  # type: ignore[arg-type]
@@ -145,9 +156,9 @@ def _stepper(
                 record.duration = result.duration
                 record.tally = result.tally
                 record.terminated = result.done
-            record.likelihood_ratio = 1.0
             if observe is not None:
                 write_key(row + key_offset, observe(read(row)))
+            record.likelihood_ratio, record.draws = end_step(cursor)
 
     return specialize(step_batch)
 

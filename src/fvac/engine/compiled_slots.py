@@ -10,6 +10,7 @@ from fvac.engine.labels import Labels
 from fvac.engine.machine import UNLABELLED, Compiled, Machine
 from fvac.engine.memo import new_memo
 from fvac.jit import is_compiled
+from fvac.jit.steerable import Cursor
 from fvac.models.events import as_flag
 from fvac.models.simulator import Simulator
 from fvac.partitions.projection import Projection
@@ -26,6 +27,10 @@ class CompiledSlots:
     def __reduce__(self) -> tuple[object, ...]:
         return _compile_again, (self.backend.problem, self.backend.rng, self.labels)
 
+    @property
+    def cursor(self) -> Cursor:
+        return cast(Cursor, self.backend.cursor.data)
+
     def compiled_part(self) -> Compiled:
         """Labels are remembered by observation or, if the cells are a `Projection`, by cell."""
         backend, labels = self.backend, self.labels
@@ -34,6 +39,7 @@ class CompiledSlots:
             rows=np.zeros((0, backend.words), np.int64),
             parameters=backend.parameters,
             origin=backend.origin,
+            cursor=backend.cursor.ctypes.data,
             always_asks=False,
         )
         key_words = backend.words - backend.key_start

@@ -1,6 +1,7 @@
 """The engine: a simulator's states in integer slots, stepped in batches and labelled."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from fvac.arrays import Indices, grown
 from fvac.copying.audit import Audit
 from fvac.copying.generators import move, position, reseed
+from fvac.draws.blame import blaming
 from fvac.engine.backends import backend_for
 from fvac.engine.compiled import CompiledBackend
 from fvac.engine.compiled_slots import CompiledSlots
 from fvac.engine.labels import Labels
 from fvac.engine.machine import Machine, copy_all, execute_all, lend_generator
 from fvac.engine.python_slots import PythonSlots
-from fvac.engine.record import ACTION_WIDTH, RECORD
+from fvac.engine.record import ACTION_WIDTH, MAX_DRAWS, RECORD, SCRIPTS
 from fvac.models.problem import Problem
 from fvac.observations import Event, Observation
 from fvac.partitions.cells import Cells
@@ -39,6 +41,7 @@ class Engine:
     After a step, a slot's record holds what happened, with the cell of the new observation and
     whether `event` holds there. Its row of `action_probabilities` holds those of `policy`, by
     default uniform over the allowed actions. With a `discount`, episodes end at random.
+    Scripts can steer a compiled simulator's draws and, if `steerable`, those of any other.
 
     Compiled drivers take `machine`, which `reserve` replaces. One engine serves one thread.
     """
@@ -53,12 +56,13 @@ class Engine:
         policy: PolicyLike = None,
         discount: float = 1.0,
         learning: bool = False,
+        steerable: bool = False,
     ) -> None:
         self.problem = problem
         self.cells = Cells() if cells is None else cells
         self.discount = float(discount)
         self.rng = np.random.default_rng(seed)
-        backend = backend_for(problem, self.rng, learning=learning)
+        backend = backend_for(problem, self.rng, learning=learning, steerable=steerable)
         labels = Labels(problem, self.cells, event, policy)
         self._slots: CompiledSlots | PythonSlots
         if isinstance(backend, CompiledBackend):
@@ -130,6 +134,11 @@ class Engine:
         self.machine.actions[:, 0][batch] = actions
         return self._execute(batch)
 
+    def blaming_draws(self) -> AbstractContextManager[None]:
+        """Within this, a step that fails after an extreme scripted draw says which draw it was."""
+        cursor = self._slots.cursor
+        return nullcontext() if cursor is None else blaming(cursor, self.problem.name)
+
     def copy(self, sources: Indices, targets: Indices) -> None:
         """Copy slot by slot, in order."""
         pairs = np.array([sources, targets], np.int64)
@@ -166,6 +175,7 @@ class Engine:
         return {
             "fields": {name: getattr(self, name) for name in names},
             "slots": (machine.records, machine.action_probabilities, machine.compiled.rows),
+            "scripts": machine.scripts if machine.scripts.any() else 0.0,
             "counts": (self.steps, self.episodes),
             "positions": list(map(position, self.problem.generators.known)),
         }
@@ -178,6 +188,7 @@ class Engine:
             move(generator, place)
         self._build_machine()
         self.machine.steps[0], self.machine.episodes[0] = state["counts"]
+        self.machine.scripts[:] = state["scripts"]
         self._set_slots(*state["slots"])
 
     def _batch(self, slots: Indices) -> np.ndarray:
@@ -187,6 +198,7 @@ class Engine:
         return batch
 
     def _execute(self, batch: np.ndarray) -> np.ndarray:
+        self.records["script_length"][batch] = 0
         execute_all(self.machine, batch)
         return self.records.take(batch)
 
@@ -204,6 +216,7 @@ class Engine:
             records=np.zeros(0, RECORD),
             action_probabilities=np.zeros((0, self.actions)),
             steps=np.zeros(1, np.int64),
+            scripts=np.zeros((SCRIPTS, MAX_DRAWS)),
             episodes=np.zeros(1, np.int64),
             actions=np.zeros((0, ACTION_WIDTH)),
             pending=np.zeros(0, np.int64),

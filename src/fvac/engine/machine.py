@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fvac.engine.memo import Memo, new_memo, recall, remember
+from fvac.engine.record import MAX_DRAWS, SCRIPTS
 from fvac.jit import hot, inline, kernel
 from fvac.jit.native import GENERATOR, borrowed, call_compiled, call_python, load, store
 from fvac.models.step import require_finite
@@ -24,6 +25,7 @@ class Compiled(NamedTuple):
     rows: np.ndarray = np.zeros((0, 0), np.int64)  # the slots' states
     parameters: np.ndarray = np.zeros(0)
     origin: np.ndarray = np.zeros(0, np.int64)  # a fixed start state
+    cursor: int = 0  # the address of the one that its draws follow
     memo: Memo = new_memo(0, 0)
     keys: np.ndarray = np.zeros((0, 0), np.int64)  # the memo's: the rows, or a projector's cells
     projector: int = 0  # the address of the loop that bins a batch by a `Projection`,
@@ -33,11 +35,12 @@ class Compiled(NamedTuple):
 
 
 class Machine(NamedTuple):
-    """Drivers read the first three fields; the functions below use the rest."""
+    """Drivers read the first three fields and write `scripts`; the functions below use the rest."""
 
     records: np.ndarray  # of RECORD, by slot
     action_probabilities: np.ndarray  # by slot: the policy's, and 0 where one is not allowed
     steps: np.ndarray  # one item: the steps and resets so far
+    scripts: np.ndarray  # rows of signed tail probabilities (`draws/tails.py`), not tied to slots
     episodes: np.ndarray  # one item: those that the simulator has ended
     actions: np.ndarray  # by slot: the one to take, or last taken
     pending: np.ndarray  # the slots that Python is asked about
@@ -81,12 +84,24 @@ def draw_action(machine: Machine, probabilities: np.ndarray, row: int) -> int:
 @inline
 def order_step(machine: Machine, slot: int, action: int) -> None:
     machine.records[slot].is_reset = False
+    machine.records[slot].script_length = 0
     machine.actions[slot, 0] = action
 
 
 @inline
 def order_reset(machine: Machine, slot: int) -> None:
     machine.records[slot].is_reset = True
+    machine.records[slot].script_length = 0
+
+
+@inline
+def order_script(machine: Machine, slot: int, row: int, length: int) -> None:
+    """After `order_step` or `order_reset`: its first `length` draws follow `scripts[row]`."""
+    if not (0 <= row < SCRIPTS and 0 <= length <= MAX_DRAWS):
+        raise IndexError("A script's row or length is out of range.")
+    record = machine.records[slot]
+    record["script_row"] = row
+    record["script_length"] = length
 
 
 @inline
@@ -96,8 +111,9 @@ def execute(machine: Machine, batch: np.ndarray) -> None:
     records, compiled = machine.records, machine.compiled
     if compiled.stepper:
         states = batch, records, machine.actions, compiled.rows
-        context = generator(machine), compiled.parameters, compiled.origin
-        call_compiled(compiled.stepper, states + context)
+        draws = generator(machine), compiled.cursor, machine.scripts
+        constants = compiled.parameters, compiled.origin
+        call_compiled(compiled.stepper, states + draws + constants)
     if compiled.projector:
         arguments = batch, compiled.rows, compiled.keys, compiled.terms, compiled.bounds
         call_compiled(compiled.projector, arguments)

@@ -10,10 +10,12 @@ import numpy as np
 from fvac.copying.audit import Audit
 from fvac.copying.backend import Backend
 from fvac.copying.generators import reseed
+from fvac.draws.cursor import begin_step, end_step
 from fvac.engine.labels import Labels
 from fvac.engine.machine import Compiled, Machine
 from fvac.engine.record import RECORD, write_record
 from fvac.errors import FvacError
+from fvac.jit.steerable import Cursor, cursor_of, has_cursor
 from fvac.models.events import as_flag
 from fvac.models.step import NUMBERS, Step
 from fvac.observations import Mask, Observation, hashable
@@ -46,6 +48,12 @@ class PythonSlots:
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
+    @property
+    def cursor(self) -> Cursor | None:
+        """None unless the engine is steerable."""
+        rng = self.backend.rng
+        return cursor_of(rng) if has_cursor(rng) else None
+
     def compiled_part(self) -> Compiled:
         return Compiled()
 
@@ -55,6 +63,9 @@ class PythonSlots:
         self._steps = machine.steps.data
         self._pending = machine.pending.data
         self._resets = machine.records["is_reset"].data
+        self._script_rows = machine.records["script_row"].data
+        self._script_lengths = machine.records["script_length"].data
+        self._cursor = self.cursor
         self._actions = machine.actions[:, 0].data
         self._records = machine.records.view(np.uint8).data
         self._probabilities = machine.action_probabilities.reshape(-1).view(np.uint8).data
@@ -63,19 +74,27 @@ class PythonSlots:
     def on_pending(self, count: int, unlabelled: int) -> None:
         """This is the cost of a step beside the simulator's own, so it makes few calls."""
         latest, event, audit = self.latest, self.labels.event, self.audit
-        cells = self.labels.cells
+        cells, cursor = self.labels.cells, self._cursor
         if audit is not None and self._steps[0] < audit.earliest:
             audit = None
         questions: list[_Question] = []
         self.python_steps += count
         for slot in self._pending[:count]:
             is_reset = self._resets[slot]
+            row, length = self._script_rows[slot], self._script_lengths[slot]
+            if cursor is not None:
+                begin_step(cursor, self._machine.scripts, row, length)
+            elif length:
+                raise ValueError("A script for a plain simulator needs Engine(steerable=True).")
             if is_reset:
                 step = self._reset(slot)
                 depth = 0
             else:
                 step = self.backend.advance(slot, int(self._actions[slot]))
                 depth = latest[slot][1] + 1
+            if cursor is not None:
+                ratio, draws = end_step(cursor)
+                step = step._replace(likelihood_ratio=step.likelihood_ratio * ratio, draws=draws)
             observation = step.observation
             latest[slot] = observation, depth
 
@@ -89,7 +108,7 @@ class PythonSlots:
             try:
                 offset = slot * _RECORD_SIZE
                 numbers: Any = step[NUMBERS]
-                write_record(self._records, offset, *numbers, is_reset, in_event, cell)
+                write_record(self._records, offset, *numbers, is_reset, row, length, in_event, cell)
             except struct.error:
                 raise _not_numbers(step) from None
 

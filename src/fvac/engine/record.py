@@ -4,12 +4,18 @@ import struct
 
 import numpy as np
 
+from fvac.draws import cursor
 from fvac.models.step import NUMBERS, Step
+
+MAX_DRAWS = cursor.MAX_DRAWS  # in a script
+SCRIPTS = 128  # that an engine holds
 
 RECORD = np.dtype(
     [
         *list(Step.__annotations__.items())[NUMBERS],
         ("is_reset", bool),  # the operation: a reset, or else a step with the slot's action
+        ("script_row", np.int16),  # its first `script_length` draws come from this script
+        ("script_length", np.int16),
         ("event", bool),  # whether it holds at the observation reached,
         ("cell", np.int64),  # and that observation's cell
     ],

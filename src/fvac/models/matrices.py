@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csr_array, issparse, sparray, spmatrix
 
+from fvac.draws import is_scripted, select
 from fvac.errors import FvacError
-from fvac.jit import hot, kernel
+from fvac.jit import hot, inline, kernel
 from fvac.models.simulator import Simulator
 from fvac.models.step import Outcome, outcome
 from fvac.models.tabulation import ENTRY, Tabulation, point_mass, row_totals
@@ -19,10 +20,10 @@ Matrices: TypeAlias = np.ndarray | Sequence[Matrix]  # one for each action
 
 ROUNDING = 1e-3  # how far from 1 a row's sum may be, as with 0.333 + 0.333 + 0.333
 
-# An entry as the compiled step reads it. Its probability is summed with those before it in its row.
-_PACKED = ("probability", "after", "reward", "duration", "done", "tally")
+# An entry as the compiled step reads it. Its first number is summed with those before it in its row.
+_PACKED = ("probability", "after", "reward", "duration", "done", "tally", "probability")
 _WIDTH = len(_PACKED)
-_CUMULATIVE, _AFTER, _REWARD, _DURATION, _DONE, _TALLY = range(_WIDTH)
+_CUMULATIVE, _AFTER, _REWARD, _DURATION, _DONE, _TALLY, _PROBABILITY = range(_WIDTH)
 
 
 class TableSimulator(Simulator):
@@ -210,7 +211,7 @@ def _accumulate(body: np.ndarray, indptr: np.ndarray) -> None:
 
 
 @hot
-def _draw(row: int, point: float, packed: np.ndarray) -> int:
+def _search(row: int, point: float, packed: np.ndarray) -> int:
     """Where the row's first entry with a cumulative probability above `point` begins."""
     first, stop = int(packed[1 + row]), int(packed[2 + row])
     low, high = 0, (stop - first) // _WIDTH - 1
@@ -223,15 +224,24 @@ def _draw(row: int, point: float, packed: np.ndarray) -> int:
     return first + _WIDTH * low
 
 
+@inline
+def _draw(row: int, rng: np.random.Generator, packed: np.ndarray) -> int:
+    """Where the entry that is drawn from the row begins."""
+    if not is_scripted(rng):
+        return _search(row, rng.random(), packed)
+    first, stop = int(packed[1 + row]), int(packed[2 + row])
+    return first + _WIDTH * select(rng, packed[first + _PROBABILITY : stop : _WIDTH])
+
+
 @kernel
 def _start(rng: np.random.Generator, packed: np.ndarray) -> int:
-    return int(packed[_draw(0, rng.random(), packed) + _AFTER])
+    return int(packed[_draw(0, rng, packed) + _AFTER])
 
 
 @kernel
 def _step(state: int, action: int, rng: np.random.Generator, packed: np.ndarray) -> Outcome:
     actions = int(packed[0])
-    entry = _draw(1 + state * actions + action, rng.random(), packed)
+    entry = _draw(1 + state * actions + action, rng, packed)
     return outcome(
         int(packed[entry + _AFTER]),
         reward=packed[entry + _REWARD],

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from fvac.draws import FLOOR, floored, is_scripted, weigh_selection
 from fvac.errors import FvacError, require_function
 from fvac.jit import is_compiled, jitable, python_function, specialize
 from fvac.jit.generators import inlined
@@ -134,7 +135,10 @@ def _checked(transitions: Transitions) -> Callable[..., tuple[Transition, ...]]:
 
 @lru_cache(maxsize=64)
 def _jump(transitions: Transitions) -> Callable[..., Outcome]:
-    """The step function of the jump chain: one draw selects a transition, by its rate."""
+    """The step function of the jump chain: one draw selects a transition, by its rate.
+
+    A scripted draw selects as `draws/given.py` says, by rates that are raised to a floor.
+    """
     compiled = is_compiled(transitions)
     listed = inlined(transitions) if compiled else _checked(transitions)
 
@@ -145,11 +149,21 @@ def _jump(transitions: Transitions) -> Callable[..., Outcome]:
             if not 0 <= move.rate < math.inf:
                 raise FvacError(_BAD_RATE)
             total += move.rate
-        point = rng.random() * total
+        scripted = is_scripted(rng)
+        floor = FLOOR * total
+        proposed_total = total
+        if scripted:
+            proposed_total = 0.0
+            for move in listed(state, action, *extra) if compiled else moves:
+                proposed_total += floored(move.rate, floor)
+        point = rng.random() * proposed_total
         passed = 0.0
         for move in listed(state, action, *extra) if compiled else moves:  # a generator runs once
-            passed += move.rate
+            proposed = floored(move.rate, floor) if scripted else move.rate
+            passed += proposed
             if point < passed:
+                if scripted:
+                    weigh_selection(rng, move.rate / total, proposed / proposed_total)
                 return outcome(move.state, move.reward, 1 / total, move.done, move.tally)
         return outcome(state)
 

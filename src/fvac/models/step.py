@@ -43,6 +43,7 @@ class Step(NamedTuple):
     terminated: bool = False
     truncated: bool = False
     likelihood_ratio: float = 1.0  # the model's density of the step's draws, over the one used
+    draws: int = 0  # the steerable ones that it made, scripted or not
     mask: Mask | None = None  # the actions that are allowed next, if the step says
 
     @property

@@ -59,7 +59,9 @@ class EnvironmentBackend(Backend):
             self._enter(slot)
         self.snapshots[slot] = None
         self.elapsed[slot] = 0
-        seed = int(self.rng.integers(2**31)) if self.problem.generators.reseeded else None
+        seed = None
+        if self.problem.generators.reseeded:  # by NumPy's own method, which no script steers
+            seed = int(np.random.Generator.integers(self.rng, 2**31))
         try:
             observation, info = self.loan.layers.all[0].reset(seed=seed)
             observation = self._keep(observation)
