@@ -15,6 +15,7 @@ import numpy as np
 
 import fvac
 from fvac.markov import evaluate
+from fvac.markov.objective import EPISODIC
 
 TASKS = {  # the budget, and the least score that passes
     "FrozenLake-v1": (20_000, 0.70),
@@ -34,7 +35,7 @@ def score(name, policy):
     table, limit = env.unwrapped.P, env.spec.max_episode_steps
     if limit is None:
         actions = np.eye(env.action_space.n)[[policy(state) for state in range(len(table))]]
-        return evaluate(fvac.problem(name).tabulate().model, actions, "episodic").value
+        return evaluate(fvac.problem(name).tabulate().model, actions, EPISODIC).value
     moves, rewards = np.zeros((len(table), len(table))), np.zeros(len(table))
     for state in table:
         for probability, after, reward, done in table[state][policy(state)]:

@@ -8,6 +8,7 @@ from fvac.jit.decorators import (
     jitable,
     kernel,
     python_function,
+    routine,
     specialize,
 )
 
@@ -19,5 +20,6 @@ __all__ = [
     "jitable",
     "kernel",
     "python_function",
+    "routine",
     "specialize",
 ]

@@ -28,6 +28,11 @@ def hot(function: Function) -> Function:
     return _cached(function, nogil=True, _nrt=False, forceinline=True)
 
 
+def routine(function: Function) -> Function:
+    """Like `hot`, for a large function with several callers: it is compiled once, not into each."""
+    return _cached(function, nogil=True, _nrt=False)
+
+
 def inline(function: Function) -> Function:
     """Like `hot`, for a helper of compiled code. It is quicker to compile, and stays Python too."""
     return register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function)

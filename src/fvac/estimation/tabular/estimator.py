@@ -119,15 +119,14 @@ class TabularEstimator(Estimator):
 
     def _explore(self, size: float, least_flux: float) -> bool:
         """False if the model turns out to draw numbers that no script holds."""
-        generators = [self.engine.rng, *GLOBALS, *self.job.problem.generators.known]
-        progress, pause = self.table.progress[0], self.engine.steps + int(size) + 1
-        overruns, before = progress["overruns"], (positions(generators), compiled_positions())
+        generators = [*GLOBALS, *self.job.problem.generators.known]
+        pause = self.engine.steps + int(size) + 1
+        before = positions(generators), compiled_positions()
         while not explore(
             self._joined(), self.witnesses, np.flatnonzero(self._open_flux()), least_flux, pause
         ):
             pass
-        moved = (positions(generators), compiled_positions()) != before
-        return not moved or progress["overruns"] > overruns
+        return (positions(generators), compiled_positions()) == before
 
     def _sample(self, solution: Solution, size: float) -> None:
         states = self._states

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from fvac.arrays import GOLDEN
-from fvac.draws.script import tail_of
+from fvac.draws.tails import tail_of
 from fvac.estimation.tabular.lines import DEEPEST, END, below, between
 from fvac.estimation.tabular.probing import RARE, Witnesses, box_mass
 from fvac.estimation.tabular.table import (
@@ -26,6 +26,7 @@ from fvac.estimation.tabular.table import (
     count,
     first_axis,
     has_room,
+    is_halted,
 )
 from fvac.jit import inline, routine
 
@@ -159,6 +160,8 @@ def _weigh(table: Table, node: int, replicate: int, trial: Trial, point: np.ndar
             part *= _density(side.low, side.high, side.soft, tail if tail > 0 else 1 + tail)
         density += part
     count(table, node, replicate, trial, 1 / density)
+    if not was_probed and attempt(table, node, point, state.axes).target != trial.target:
+        progress.endless |= not is_halted(table)  # the point does not decide the step
     if not was_probed and progress.surprises < SURPRISES and not state.surprised:
         for axis in range(AXES):
             table.surprises[progress.surprises, axis] = point[axis] if axis < state.axes else 0.4

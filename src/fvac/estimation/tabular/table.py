@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fvac.arrays import grown
-from fvac.draws.script import uniform_of
+from fvac.draws.tails import uniform_of
 from fvac.empirical.counts import TransitionCounts, add, new_counts
 from fvac.engine.machine import Machine, order_reset, order_script, order_step
 from fvac.engine.record import MAX_DRAWS
@@ -59,8 +59,7 @@ PROGRESS = np.dtype(
         ("sides", np.int64),
         ("surprises", np.int64),
         ("samples", np.int64),  # the trials that were no probes
-        ("overruns", np.int64),  # those that drew more than their scripts held
-        ("endless", np.bool_),  # whether a state has more outcomes than can be listed
+        ("endless", np.bool_),  # whether a state's outcomes cannot be listed
     ],
     align=True,
 )
@@ -177,8 +176,6 @@ def attempt(table: Table, node: int, point: np.ndarray, axes: int) -> Trial:
         machine.scripts[0, axis - 1] = point[axis]
     order_script(machine, slot, 0, axes - 1)
     move(particles, table.slot)
-    if record.draws >= axes:
-        progress.overruns += 1
 
     ended = record.terminated or record.truncated
     if table.numerator == Amount.ARRIVALS:
