@@ -1,7 +1,6 @@
 """The methods of the generator that a compiled simulator gets."""
 
 import inspect
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,14 @@ import numpy as np
 from fvac.draws.cursor import DRAWS, LENGTH, count_unscripted, take_tail
 from fvac.draws.generator import Size, SteerableGenerator
 from fvac.draws.given import Probabilities, fill_multinomial, select
-from fvac.draws.laws import INTEGERS, LAWS, Law, is_steered
-from fvac.draws.quantiles import integer_bounds
+from fvac.draws.laws import LAWS, Law, is_steered
 from fvac.errors import FvacError
-from fvac.jit import inline
+from fvac.jit import inline, jitable
+from fvac.jit.overloads import Argument, Body, by_first_argument
 from fvac.jit.steerable import (
     STEERABLE,
     Cursor,
     add_method,
-    by_first_argument,
     cursor_of,
     plain,
     register_class,
@@ -33,28 +31,53 @@ _METHOD = """
 def {name}(rng, {arguments}):
     if not allows({parameters}):
         raise FvacError(refusal)
-    drawn = plain(rng).{name}({sampler_arguments})
+    drawn = {sampling}
     return steer(drawn, cursor_of(rng), ({parameters}))
 """
 
 
-def _method(law: Law, number: int) -> Callable[..., object]:
+@jitable
+def _sample_integers(
+    rng: np.random.Generator, low: int, high: int | None, size: Size, dtype: type, endpoint: bool
+) -> object:
+    """Numba's method needs both bounds."""
+    first, stop = _both_bounds(high, low)
+    return rng.integers(first, stop, size, dtype, endpoint)
+
+
+@by_first_argument
+def _both_bounds(argument: Argument) -> Body:
+    """Each keeps its own type, which may be unsigned."""
+    return (lambda high, low: (0, low)) if argument.is_none else (lambda high, low: (low, high))
+
+
+@jitable
+def _sample_gumbel(rng: np.random.Generator, loc: float, scale: float, size: Size) -> object:
+    """Numba lacks this method."""
+    return loc - scale * np.log(-np.log(1.0 - rng.random(size)))
+
+
+_OWN_SAMPLERS = {"integers": _sample_integers, "gumbel": _sample_gumbel}
+
+
+def _method(law: Law, number: int) -> Body:
     arguments = ", ".join(law.arguments)
-    sampler_arguments = arguments
-    if law is INTEGERS:  # Numba's own needs both bounds
-        sampler_arguments = "*(integer_bounds(low, high) + (size, dtype, endpoint))"
+    sampler = _OWN_SAMPLERS.get(law.name)
+    sampling = f"plain(rng).{law.name}({arguments})"
+    if sampler is not None:
+        sampling = f"sampler(plain(rng), {arguments})"
     source = _METHOD.format(
         name=law.name,
         arguments=arguments,
         parameters="".join(f"{name}, " for name in law.parameters),
-        sampler_arguments=sampler_arguments,
+        sampling=sampling,
     )
     names: dict[str, Any] = {
         "__name__": __name__,
         "FvacError": FvacError,
         "cursor_of": cursor_of,
-        "integer_bounds": integer_bounds,
         "plain": plain,
+        "sampler": sampler,
         "allows": law.allows,
         "refusal": f"rng.{law.name} needs {law.requirement}.",
         "steer": _steering(law, number),
@@ -66,7 +89,7 @@ def _method(law: Law, number: int) -> Callable[..., object]:
     return method
 
 
-def _steering(law: Law, number: int) -> Callable[..., Any]:
+def _steering(law: Law, number: int) -> Body:
     """A function that counts what was drawn, and gives it with the script's values in place."""
     quantile, resolves = law.quantile, law.resolves
 
@@ -87,10 +110,10 @@ def _steering(law: Law, number: int) -> Callable[..., Any]:
         count_unscripted(cursor, drawn.size - done)
         return drawn
 
-    def choose(dtype: np.dtype | None, is_number: bool) -> Callable[..., object]:
-        if dtype is None or not is_steered(dtype):
+    def choose(argument: Argument) -> Body:
+        if argument.dtype is None or not is_steered(argument.dtype):
             return lambda drawn, cursor, parameters: drawn
-        return steer_number if is_number else steer_array
+        return steer_number if argument.is_number else steer_array
 
     steer = by_first_argument(choose)
     return steer
@@ -108,15 +131,7 @@ def choice(
     count = _population_size(a)
     if count <= 0:
         raise FvacError("rng.choice needs something to choose from.")
-    if p is None:
-        return _take(a, rng.integers(0, count, size))
-    _require_law(p, count)
-    if size is None:
-        return _take(a, select(rng, p))
-    indices = np.empty(size, np.int64)
-    for index in range(indices.size):
-        indices.flat[index] = select(rng, p)
-    return _take(a, indices)
+    return _take(a, _indices(p, rng, count, size))
 
 
 def multinomial(
@@ -126,6 +141,28 @@ def multinomial(
     for row in counts.reshape(-1, len(pvals)):
         fill_multinomial(rng, n, pvals, row)
     return counts
+
+
+@by_first_argument
+def _indices(argument: Argument) -> Body:
+    def weighted(p: Probabilities, rng: np.random.Generator, count: int, size: Size) -> object:
+        _require_law(p, count)
+        return _selections(size, rng, p)
+
+    if argument.is_none:
+        return lambda p, rng, count, size: rng.integers(0, count, size)
+    return weighted
+
+
+@by_first_argument
+def _selections(argument: Argument) -> Body:
+    def several(size: tuple[int, ...], rng: np.random.Generator, p: Probabilities) -> np.ndarray:
+        indices = np.empty(size, np.int64)
+        for index in range(indices.size):
+            indices.flat[index] = select(rng, p)
+        return indices
+
+    return (lambda size, rng, p: select(rng, p)) if argument.is_none else several
 
 
 @inline
@@ -142,35 +179,39 @@ def _require_law(p: Probabilities, count: int) -> None:
 
 
 @by_first_argument
-def _rounding(dtype: np.dtype | None, is_number: bool) -> Callable[..., object]:
-    rounding = _SINGLE_ROUNDING if dtype == np.float32 else _ROUNDING
+def _rounding(argument: Argument) -> Body:
+    rounding = _SINGLE_ROUNDING if argument.dtype == np.float32 else _ROUNDING
     return lambda p: rounding
 
 
 @by_first_argument
-def _population_size(dtype: np.dtype | None, is_number: bool) -> Callable[..., object]:
-    return (lambda a: a) if is_number else (lambda a: len(a))
+def _population_size(argument: Argument) -> Body:
+    return (lambda a: a) if argument.is_number else (lambda a: len(a))
 
 
 @by_first_argument
-def _take(dtype: np.dtype | None, is_number: bool) -> Callable[..., object]:
+def _take(argument: Argument) -> Body:
     """The items of a population at an index, or at an array of them."""
-    return (lambda a, indices: indices) if is_number else (lambda a, indices: _items(indices, a))
+    return (
+        (lambda a, indices: indices)
+        if argument.is_number
+        else (lambda a, indices: _items(indices, a))
+    )
 
 
 @by_first_argument
-def _items(dtype: np.dtype | None, is_number: bool) -> Callable[..., object]:
-    if is_number:
+def _items(argument: Argument) -> Body:
+    if argument.is_number:
         return lambda index, a: a[index]
     return lambda indices, a: np.asarray(a)[indices.ravel()].reshape(indices.shape)
 
 
 @by_first_argument
-def _shape(dtype: np.dtype | None, is_number: bool) -> Callable[..., object]:
+def _shape(argument: Argument) -> Body:
     """A `size` as a tuple."""
-    if is_number:
-        return lambda size: (size,)
-    return lambda size: () if size is None else size
+    if argument.is_none:
+        return lambda size: ()
+    return (lambda size: (size,)) if argument.is_number else (lambda size: size)
 
 
 for _predicate in {law.allows for law in LAWS} | {law.resolves for law in LAWS}:

@@ -67,14 +67,6 @@ def _has_scale(loc: float, scale: float) -> bool:
 
 _DTYPE: dict[str, object] = {"dtype": np.float64}
 
-INTEGERS = Law(
-    quantiles.integers,
-    "low < high",
-    _some_integers,
-    options={"dtype": np.int64, "endpoint": False},
-    resolves=_few_integers,
-)
-
 LAWS = (
     Law(quantiles.random, options=_DTYPE),
     Law(quantiles.uniform, "finite low <= high", lambda low, high: 0 <= high - low < math.inf),
@@ -102,7 +94,13 @@ LAWS = (
     Law(quantiles.geometric, "0 < p <= 1", lambda p: 0 < p <= 1),
     Law(quantiles.poisson, "0 <= lam < 9e18", lambda lam: 0 <= lam < 9e18),
     Law(quantiles.binomial, "n >= 0 and 0 <= p <= 1", lambda n, p: n >= 0 and 0 <= p <= 1),
-    INTEGERS,
+    Law(
+        quantiles.integers,
+        "low < high",
+        _some_integers,
+        options={"dtype": np.int64, "endpoint": False},
+        resolves=_few_integers,
+    ),
 )
 
 SELECTION = len(LAWS)  # a method's number is its place in the table; this one follows them

@@ -27,7 +27,6 @@ from numba.extending import (
     typeof_impl,
     unbox,
 )
-from numba.np.numpy_support import as_dtype
 
 from fvac.jit.native import GENERATOR, Intrinsic, Values
 
@@ -77,26 +76,6 @@ def add_method(function: Callable[..., object]) -> None:
         return function
 
     overload_method(SteerableType, function.__name__, jit_options=_INLINED)(choose)
-
-
-def by_first_argument(
-    choose: Callable[[np.dtype | None, bool], Callable[..., object]],
-) -> Callable[..., Any]:
-    """A function for compiled code, whose body is `choose(dtype, is_number)` of its first argument.
-
-    The dtype is that of a number or an array, and otherwise None.
-    """
-
-    def function(*arguments: object) -> object:
-        raise NotImplementedError
-
-    @overload(function, strict=False, jit_options=_INLINED)
-    def _(first: types.Type, *others: types.Type) -> Callable[..., object]:
-        if isinstance(first, types.Number | types.Boolean):
-            return choose(as_dtype(first), True)
-        return choose(as_dtype(first.dtype) if isinstance(first, types.Array) else None, False)
-
-    return function
 
 
 def has_cursor(rng: np.random.Generator) -> bool:

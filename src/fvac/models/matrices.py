@@ -20,7 +20,7 @@ Matrices: TypeAlias = np.ndarray | Sequence[Matrix]  # one for each action
 
 ROUNDING = 1e-3  # how far from 1 a row's sum may be, as with 0.333 + 0.333 + 0.333
 
-# An entry as the compiled step reads it. Its first number is summed with those before it in its row.
+# An entry as the compiled step reads it. It opens with its row's cumulative probability.
 _PACKED = ("probability", "after", "reward", "duration", "done", "tally", "probability")
 _WIDTH = len(_PACKED)
 _CUMULATIVE, _AFTER, _REWARD, _DURATION, _DONE, _TALLY, _PROBABILITY = range(_WIDTH)
