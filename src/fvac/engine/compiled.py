@@ -13,7 +13,7 @@ from fvac.engine.record import ACTION_WIDTH, RECORD
 from fvac.jit import CompiledFunction, is_compiled, specialize
 from fvac.jit.inference import returned_type, state_type, type_of
 from fvac.jit.layout import Layout, put_numbers
-from fvac.jit.native import address_of, borrowed
+from fvac.jit.native import address_of, borrowed, inline_calls_above
 from fvac.jit.steerable import cursor_of, steerable
 from fvac.models.simulator import Simulator
 from fvac.models.step import NUMBERS, Outcome, Step
@@ -135,7 +135,8 @@ def _stepper(
     ) -> None:
         rng = steerable(plain_rng, cursor_address)
         cursor = cursor_of(rng)
-        scripts = borrowed(scripts)
+        records, actions, rows = borrowed(records), borrowed(actions), borrowed(rows)
+        scripts, origin = borrowed(scripts), borrowed(origin)
         extra = (borrowed(parameters),)[:extras]
         first_row, row_size = np.int64(rows.ctypes.data), rows.strides[0]
         for slot in borrowed(batch):
@@ -151,6 +152,7 @@ def _stepper(
                 record.terminated = False
             else:
                 result = step(read(row), int(actions[slot, 0]), rng, *extra)
+                inline_calls_above(step)  # a call would cost as much as a short step
                 write(row, result.state)
                 record.reward = result.reward
                 record.duration = result.duration

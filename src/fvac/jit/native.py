@@ -7,7 +7,7 @@ Python; ctypes callbacks would do the Python calls, but swallow exceptions and C
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from llvmlite.ir import IRBuilder, Value
+from llvmlite.ir import CallInstr, IRBuilder, Value
 from numba import typeof, types
 from numba.core import cgutils
 from numba.core.base import BaseContext
@@ -74,6 +74,22 @@ def borrowed(typing: Context, value: types.Type) -> Intrinsic:
         return fields._getvalue()
 
     return value(value), generate
+
+
+@intrinsic
+def inline_calls_above(typing: Context, function: types.Type) -> Intrinsic:
+    """Have LLVM inline the calls so far of a compiled function, however long that is."""
+
+    def generate(context: BaseContext, builder: IRBuilder, _: Signature, arguments: Values) -> None:
+        names = {
+            version.fndesc.llvm_func_name for version in function.dispatcher.overloads.values()
+        }
+        for block in builder.function.blocks:
+            for instruction in block.instructions:
+                if isinstance(instruction, CallInstr) and instruction.callee.name in names:
+                    instruction.attributes.add("alwaysinline")
+
+    return types.none(function), generate
 
 
 def address_of(function: Dispatcher, examples: Sequence[object]) -> int:
