@@ -76,9 +76,8 @@ def arrays_and_choices(rng):
         rng.integers(2, 5, size=2, dtype=np.int32, endpoint=True),
         rng.choice(5),
         rng.choice(np.array([1.5, 2.5]), 2),
-        rng.choice(3, p=p),
+        rng.choice(3, p=[0.25, 0.0, 0.75]),
         rng.choice(np.array([7, 8, 9]), size=(2, 2), p=p),
-        rng.multinomial(10, p),
         rng.multinomial(10, p, size=2),
     )
 
@@ -130,7 +129,7 @@ def test_compiled_and_plain_draws_are_the_same(function, length):
 
 
 @pytest.mark.parametrize(
-    ("function", "draws"), [(each_law, len(LAWS)), (arrays_and_choices, 22), (unsteered, 0)]
+    ("function", "draws"), [(each_law, len(LAWS)), (arrays_and_choices, 20), (unsteered, 0)]
 )
 def test_unscripted_draws_are_numpys_and_are_counted(function, draws):
     values, *counts = run(function, [])

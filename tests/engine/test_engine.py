@@ -13,7 +13,7 @@ from fvac.partitions.cells import UNKNOWN, Cells
 
 def walk(problem, steps=30, particles=4, **options):
     """Everything that the engine shows of a few particles that sometimes copy each other."""
-    engine = Engine(problem, 7, **options)
+    engine = Engine(problem, 7, steerable=True, **options)
     engine.reserve(particles)
     slots, seen = np.arange(particles), []
     engine.reset(slots)

@@ -165,7 +165,7 @@ def _selections(argument: Argument) -> Body:
     return (lambda size, rng, p: select(rng, p)) if argument.is_none else several
 
 
-@inline
+@jitable
 def _require_law(p: Probabilities, count: int) -> None:
     if len(p) != count:
         raise FvacError("rng.choice needs one probability in p for each item of a.")

@@ -12,7 +12,7 @@ import numpy as np
 from fvac.draws.cursor import DRAWS, METHODS, RATIO, is_scripted
 from fvac.draws.laws import SELECTION
 from fvac.errors import FvacError
-from fvac.jit import inline
+from fvac.jit import inline, jitable
 from fvac.jit.steerable import cursor_of
 
 FLOOR = 0.01
@@ -34,7 +34,7 @@ def weigh_selection(rng: np.random.Generator, probability: float, proposed: floa
     cursor[METHODS + int(cursor[DRAWS]) - 1] = SELECTION
 
 
-@inline
+@jitable
 def select(rng: np.random.Generator, probabilities: Probabilities) -> int:
     """The index of one outcome, from one draw."""
     scripted = is_scripted(rng)
@@ -53,7 +53,7 @@ def select(rng: np.random.Generator, probabilities: Probabilities) -> int:
     return index
 
 
-@inline
+@jitable
 def fill_multinomial(
     rng: np.random.Generator, n: int, pvals: Probabilities, counts: np.ndarray
 ) -> None:
@@ -69,7 +69,7 @@ def fill_multinomial(
     counts[-1] = trials
 
 
-@inline
+@jitable
 def _require_multinomial(n: int, pvals: Probabilities) -> None:
     if n < 0 or len(pvals) == 0:
         raise FvacError("rng.multinomial needs n >= 0, and at least one probability.")

@@ -33,7 +33,7 @@ def special_function(name: str) -> Callable[..., float]:
 
 def _address(name: str) -> int:
     """That of the version for doubles, if Cython made one for each of several types."""
-    for exported, capsule in cython_special.__pyx_capi__.items():  # type: ignore[attr-defined]
+    for exported, capsule in cython_special.__pyx_capi__.items():
         is_version = exported.removeprefix("__pyx_fuse_").lstrip("0123456789_") == name
         if is_version and '"double (double' in repr(capsule):
             return get_cython_function_address(cython_special.__name__, exported)
