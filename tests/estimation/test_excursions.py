@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import fvac
 from fvac.estimation.ensemble.excursions import Rules
+from fvac.estimation.ensemble.repetition import Order, repeat
 from fvac.estimation.job import Job
 from fvac.estimation.nodes import FIRST_CELL, NODE
-from fvac.estimation.ensemble.repetition import Order, repeat
 from fvac.estimation.rounds import Round, pool
 from fvac.models.quantities import QUANTITIES, Amount
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import fvac
+from fvac.empirical.allocation import allocate
 from fvac.empirical.pooling import DIRECTIONS, pool_across_actions
 from fvac.empirical.shrinkage import positions, shrink_across_cells
 from fvac.engine.engine import Engine
 from fvac.learning.tabular import critic
 from fvac.learning.tabular.actor import improve
-from fvac.empirical.allocation import allocate
 from fvac.learning.tabular.sampler import Sampler
 from fvac.markov.objective import AVERAGE
 

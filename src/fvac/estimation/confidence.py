@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from fvac.estimation.measurement import Measurement
 from fvac.models.quantities import Amount, Quantity
 
-MOST_BIAS = 0.5
+MOST_BIAS = 0.03
 LEAST_FREEDOM = 5
 MOST_DRIFT = 3
 LEAST_RELAXATIONS = 5
@@ -56,7 +56,7 @@ def confidence_interval(found: Measurement, quantity: Quantity, steps: int) -> C
             return ConfidenceInterval(0.0, 0.0, 0.0, 0.0, None)
         reason = f"There is no ratio, as the model {_NOTHING_BELOW[quantity.denominator]}."
         return ConfidenceInterval(math.nan, least, most, math.nan, reason)
-    numbers = np.array([found.ratio, *_bounds(found)]).clip(0 if quantity.is_of_event else None)
+    numbers = np.array([found.ratio, *_bounds(found)]).clip(0 if quantity.is_of_event else -np.inf)
     if quantity.reciprocal:
         with np.errstate(divide="ignore"):
             numbers = 1 / numbers[[0, 2, 1]]

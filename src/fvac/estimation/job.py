@@ -27,12 +27,13 @@ class Job:
     quantity: Quantity
     policy: PolicyLike = None
     partition: Partition | None = None
+    steerable: bool = False
     cancelled: Event = field(default_factory=Event)
     threads_help: bool = field(default=False, init=False)  # by the last repetition in this process
     _idle: list[tuple[Engine, list[int]]] = field(default_factory=list, init=False)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Job, (self.problem, self.quantity, self.policy, self.partition)
+        return Job, (self.problem, self.quantity, self.policy, self.partition, self.steerable)
 
     def new_engine(self, seed: Seed) -> Engine:
         return Engine(
@@ -42,6 +43,7 @@ class Job:
             event=self.quantity.event,
             policy=self.policy,
             discount=self.quantity.discount,
+            steerable=self.steerable,
         )
 
     @contextmanager
@@ -54,7 +56,8 @@ class Job:
         engine.cells.limit = np.inf
         numbers += map(engine.cells.number, observations[len(numbers) :])
         steps, python_steps = engine.steps, engine.python_steps
-        yield engine, np.array(numbers, int)
+        with engine.blaming_draws():
+            yield engine, np.array(numbers, int)
         steps, python_steps = engine.steps - steps, engine.python_steps - python_steps
         self.threads_help = steps > _STEPS_PER_PYTHON_STEP * python_steps
         if engine.compiled:

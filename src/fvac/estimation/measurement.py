@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 class Diagnostics:
     """A default stands for a doubt that the method does not raise."""
 
-    bias: float = 0.0  # a bound on what was left out, in standard errors
+    bias: float = 0.0  # a bound on what was left out, as a share of the value
     freedom: float = math.inf  # the degrees of freedom of the standard error
     drift: float = 0.0  # how far the parts of the run disagree, in standard errors
     relaxations: float = math.inf  # how many times each chain had the time to forget its past

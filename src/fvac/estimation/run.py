@@ -102,7 +102,11 @@ class EstimationRun(Run):
     def publish(self, folder: Path, *, finished: bool) -> None:
         estimate = self.result()
         write_csv(folder / HISTORY, self.history)
-        details = {"diagnostics": vars(estimate.diagnostics), "levels": estimate.levels, "distribution": distribution_rows(estimate)}
+        details = {
+            "diagnostics": vars(estimate.diagnostics),
+            "levels": estimate.levels,
+            "distribution": distribution_rows(estimate),
+        }
         record = {"finished": finished, "summary": estimate.summary(), "details": details}
         write_json(folder / RESULT, record)
 

@@ -41,7 +41,13 @@ class Analysis:
     often. `likely` is a guess at such states; where it is wrong the chain is eliminated again.
     """
 
-    def __init__(self, chain: Chain, roots: np.ndarray, likely: np.ndarray | None = None, most_operations: float = MAX_OPERATIONS) -> None:
+    def __init__(
+        self,
+        chain: Chain,
+        roots: np.ndarray,
+        likely: np.ndarray | None = None,
+        most_operations: float = MAX_OPERATIONS,
+    ) -> None:
         self.chain = chain
         solver, shares = _eliminate(chain, roots, likely, most_operations)
         peaks = np.maximum.reduceat(shares, solver.blocks[:-1])

@@ -45,8 +45,16 @@ class Row(NamedTuple):
 class Elimination:
     """The factors of the part of a chain that `roots` lead to. Arrays are indexed by place."""
 
-    def __init__(self, moves: Graph, roots: np.ndarray, last: np.ndarray | None = None, most_operations: float = MAX_OPERATIONS) -> None:
-        self.states, self.blocks, self._moves, pattern = arrange(moves, roots, last, most_operations)
+    def __init__(
+        self,
+        moves: Graph,
+        roots: np.ndarray,
+        last: np.ndarray | None = None,
+        most_operations: float = MAX_OPERATIONS,
+    ) -> None:
+        self.states, self.blocks, self._moves, pattern = arrange(
+            moves, roots, last, most_operations
+        )
         self._count = len(moves.indptr) - 1
         size = len(self.states)
         entries = len(pattern.later)

@@ -29,7 +29,9 @@ class Layout(NamedTuple):
     pattern: Pattern
 
 
-def arrange(moves: Graph, roots: np.ndarray, last: np.ndarray | None, most_operations: float) -> Layout:
+def arrange(
+    moves: Graph, roots: np.ndarray, last: np.ndarray | None, most_operations: float
+) -> Layout:
     """Order the states that `roots` lead to. A state in the mask `last` ends its block."""
     found, blocks = _components(moves.indptr, moves.indices, roots)
     moves = Graph(*_renumber(*moves, found))

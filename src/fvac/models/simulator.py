@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fvac.draws import SteerableGenerator
 from fvac.errors import FvacError, require_choice, require_count, require_function
 from fvac.jit import is_compiled, python_function
 from fvac.markov.objective import OBJECTIVES
@@ -109,7 +110,7 @@ class Simulator(Problem):
     @cached_property
     def example(self) -> State:
         """A start state, for its type and shape alone."""
-        return self.first_state(np.random.default_rng(0))
+        return self.first_state(SteerableGenerator(np.random.PCG64(0)))
 
 
 def _as_floats(parameters: ArrayLike) -> np.ndarray:

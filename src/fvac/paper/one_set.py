@@ -7,8 +7,8 @@ import numpy as np
 
 from fvac.errors import FvacError
 from fvac.estimation.estimator import Allowance, Estimator, Map
-from fvac.estimation.measurement import Measurement
 from fvac.estimation.job import Job
+from fvac.estimation.measurement import Measurement
 from fvac.estimation.rounds import TOTAL, Round, measurement_of
 from fvac.models.quantities import amount
 from fvac.paper.fleming_viot import FlemingViot, frequent_cells

@@ -60,7 +60,11 @@ class Budget:
 
     def foreseen(self, used: int, clock: Clock) -> float:
         """Like `room`, but with no limit on time until the speed is known."""
-        return self.steps_left(used) if clock.iterations < _TRIAL_ITERATIONS else self.room(used, clock)
+        return (
+            self.steps_left(used)
+            if clock.iterations < _TRIAL_ITERATIONS
+            else self.room(used, clock)
+        )
 
     def room(self, used: int, clock: Clock) -> float:
         """The steps that both the limit on steps and that on time still allow."""

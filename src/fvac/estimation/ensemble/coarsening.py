@@ -16,8 +16,8 @@ from scipy.sparse.csgraph import connected_components
 
 from fvac.estimation.ensemble.functionals import Paths
 from fvac.estimation.ensemble.importance import NodeChain
-from fvac.estimation.nodes import FIRST_CELL
 from fvac.estimation.ensemble.survey import Survey
+from fvac.estimation.nodes import FIRST_CELL
 from fvac.observations import hashable, numbers
 from fvac.partitions.partition import Partition, by_length
 from fvac.partitions.projection import Projection

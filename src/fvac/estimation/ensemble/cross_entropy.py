@@ -3,35 +3,28 @@
 The zero-variance proposal is p(u) · (numerator + importance(next node)), scaled. The tilt is the
 mean of the scores under it, which is nearest in cross-entropy (Rubinstein, 1997). A rung's β is in
 proportion to its probability times the root mean square of the TD error there.
-
-The counts hold, for each transition, the mean score of each draw (under the "action" of that
-draw's number), and the weight on each rung (under `rung_action`).
 """
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import eye_array
 
 from fvac.estimation.ensemble.importance import NodeChain
 from fvac.estimation.ensemble.proposals import (
+    FIRST_ON_LADDER,
+    FIRST_SCORE,
     RUNG_TOPS,
     RUNGS,
     STEERED_DRAWS,
     Proposals,
     rung_probabilities,
 )
-from fvac.jit import inline
 
-_MOST_PROPOSALS = 3000  # for the nodes with the most influence
+_MOST_PROPOSALS = 16_000  # over the number of draws, for the nodes with the most influence
 _FEWEST_STEPS = 20  # from a node, before it gets its own
 _LARGEST_GAIN = 30.0  # in importance, that a tilt answers to; a larger one is a jump
 _LARGEST_TILT = 1.5
 _MOST_ON_LADDER = 0.7
 _NOTABLE = 8.0  # how many times its own probability a rung must deserve, to be raised
-
-
-@inline
-def rung_action(draw: int, upper: bool, rung: int) -> int:
-    return STEERED_DRAWS + (2 * draw + upper) * RUNGS + min(rung, RUNGS - 1)
 
 
 def fit_proposals(
@@ -51,21 +44,22 @@ def fit_proposals(
     size, draws = len(chain.shares), min(draws, STEERED_DRAWS)
     entries = entries[(entries["source"] < size) & (entries["target"] < size)]
     influence = chain.shares * chain.noise * (chain.visits >= _FEWEST_STEPS)
-    ranked = np.lexsort((-chain.visits, -influence))[:_MOST_PROPOSALS]
+    ranked = np.lexsort((-chain.visits, -influence))[: _MOST_PROPOSALS // draws]
     own = ranked[chain.visits[ranked] >= _FEWEST_STEPS]
     rows = np.zeros(size, np.int64)
     rows[own] = 1 + np.arange(len(own))
 
-    is_score = entries["action"] < STEERED_DRAWS
-    scores = entries[is_score]
+    on_ladder = entries["action"] >= FIRST_ON_LADDER
+    scores = entries[~on_ladder & (entries["action"] >= FIRST_SCORE)]
+    scores["action"] -= FIRST_SCORE
     used = np.zeros(size, np.int64)
     np.maximum.at(used, scores["source"], scores["action"] + 1)
     used = np.r_[draws, np.where(used, used, draws)[own]]
-    tilts = np.zeros((len(used), max(draws, 1)))
+    tilts = np.zeros((len(used), draws))
     tilts[1:, :draws] = (_tilts(scores, chain, draws) * tilted[:, None])[own]
 
-    rungs = int(np.clip((RUNG_TOPS > depth).sum(), 1, RUNGS))
-    shares = _rung_shares(entries[~is_score], chain, rows, (len(used), draws, 2, rungs))
+    rungs = int(np.clip((depth < RUNG_TOPS).sum(), 1, RUNGS))
+    shares = _rung_shares(entries[on_ladder], chain, rows, (len(used), draws, 2, rungs))
     floor = np.full(rungs, 0.5 / rungs)
     floor[-1] += 0.5  # the extreme shows whether the tail holds anything
     floors = np.r_[floors.min(), floors[own]] / np.maximum(2 * used, 1)
@@ -79,8 +73,10 @@ def fit_proposals(
 def _tilts(scores: np.ndarray, chain: NodeChain, draws: int) -> np.ndarray:
     """By node and draw. Each node pools with its neighbours, and keeps what is clear of noise."""
     size, sources = len(chain.shares), scores["source"]
-    here = abs(chain.importance[sources])
-    gains = abs(scores["time"] + chain.importance[scores["target"]]) / np.where(here, here, np.inf)
+    seen = chain.importance[chain.visits > 0]
+    to_come = chain.importance - min(seen.min(), seen.max(), key=abs)
+    here = abs(to_come[sources])
+    gains = abs(scores["time"] + to_come[scores["target"]]) / np.where(here, here, np.inf)
     gains = np.minimum(gains, _LARGEST_GAIN)
     places = sources * draws + scores["action"]
 
@@ -95,9 +91,7 @@ def _tilts(scores: np.ndarray, chain: NodeChain, draws: int) -> np.ndarray:
     norm = np.maximum(mean_gain, 1)
     # Sums over steps, each with the variance `variance / weights`.
     sums, variances = covariance / norm, variance / norm**2
-    moves = csr_array(chain.moves)
-    pooling = (moves + moves.T).minimum(1) / 2
-    pooling.setdiag(1)
+    pooling = (chain.moves + chain.moves.T + 2 * eye_array(size)).minimum(1)
     steps = pooling @ weights
     tilts = pooling @ sums / np.where(steps, steps, 1)
     noise = pooling.power(2) @ variances / np.where(steps, steps, 1) ** 2
@@ -111,7 +105,7 @@ def _rung_shares(
     """By proposal, draw, tail and rung. An untried rung is taken to do as much as a deeper one."""
     entries = entries[rows[entries["source"]] > 0]
     sources, rungs = entries["source"], shape[-1]
-    tail, rung = np.divmod(entries["action"] - STEERED_DRAWS, RUNGS)
+    tail, rung = np.divmod(entries["action"] - FIRST_ON_LADDER, RUNGS)
     places = (rows[sources] * 2 * shape[1] + tail) * rungs + np.minimum(rung, rungs - 1)
     errors = entries["time"] + chain.importance[entries["target"]] - chain.importance[sources]
     errors /= np.where(chain.noise, chain.noise, np.inf)[sources]

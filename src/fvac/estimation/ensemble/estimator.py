@@ -10,28 +10,36 @@ from dataclasses import replace
 
 import numpy as np
 
+from fvac.draws.tails import LEAST_TAIL
 from fvac.engine.engine import SavedSlot
 from fvac.estimation.ensemble import targets
 from fvac.estimation.ensemble.coarsening import SHORT_PATHS, Coarsening, Stage
-from fvac.estimation.estimator import Allowance, ByCell, Estimator, Map
-from fvac.estimation.levels import level_rows
-from fvac.estimation.measurement import Measurement
-from fvac.runs.loop import Row
+from fvac.estimation.ensemble.cross_entropy import fit_proposals
 from fvac.estimation.ensemble.excursions import Excursions, Rules
 from fvac.estimation.ensemble.functionals import Paths, plain_paths
 from fvac.estimation.ensemble.importance import NodeChain
-from fvac.estimation.job import Job
-from fvac.estimation.nodes import FIRST_CELL, RESTART, UNLISTED, plain_nodes
+from fvac.estimation.ensemble.proposals import Proposals
 from fvac.estimation.ensemble.repetition import Order, Report, repeat
-from fvac.estimation.rounds import Round, measured, measurement_of, spread as spread_of
 from fvac.estimation.ensemble.survey import Survey
+from fvac.estimation.estimator import Allowance, ByCell, Estimator, Map
+from fvac.estimation.job import Job
+from fvac.estimation.levels import level_rows
+from fvac.estimation.measurement import Measurement
+from fvac.estimation.nodes import FIRST_CELL, RESTART, UNLISTED, plain_nodes
+from fvac.estimation.rounds import Round, measured, measurement_of
+from fvac.estimation.rounds import spread as spread_of
 from fvac.partitions.cells import Cells
+from fvac.runs.loop import Row
 
 CHAINS = 32
 _FIRST_ROUND, _LARGEST_ROUND = 2000, 2**27
 _PILOT_GROWTH, _GROWTH = 0.15, 0.3  # a round's steps, as a share of those before it
 _MOST_CELLS = 200_000
 _SETTLING = 4  # how many times longer the run must be than it was at the last surprise
+_TRYING = 10_000  # the steps for which the tails of the draws are tried
+_SHALLOWEST = 1e-5  # how far below the event's rarity they are,
+_DEPTH_FOR_REWARDS = 1e-15  # and at least how far if any amount may be there
+_FLOOR_INSIDE, _EARLY_FLOOR, _FLOOR = 0.25, 0.05, 0.02  # the share of the steps that try them
 _SETTLED = 1000  # the steps for each transition after which one repetition in 8 is enough to count
 
 
@@ -39,7 +47,7 @@ class WeightedEnsemble(Estimator):
     steered = True
 
     def __init__(self, job: Job, seed: int) -> None:
-        super().__init__(job, seed)
+        super().__init__(replace(job, steerable=self.steered), seed)
         self.rounds: list[Round] = []
         self.reserve = 0.0  # the steps that a round needs to finish its episodes
         self.search_cut_short = False  # by the budget
@@ -81,7 +89,7 @@ class WeightedEnsemble(Estimator):
         disagreement = max(abs(chain.gain - found.ratio) - found.scale, 0) / (error or 1)
         diagnostics = replace(
             found.diagnostics,
-            bias=lost / (error or 1),
+            bias=lost / found.scale,
             drift=max(found.diagnostics.drift, disagreement),
             relaxations=relaxations,
             settling=settling,
@@ -140,6 +148,8 @@ class WeightedEnsemble(Estimator):
         self.began = self.steps
         self.survey = Survey(Cells(self.job.partition))
         self.nodes = plain_nodes()
+        self.proposals = Proposals.none()
+        self.delegating = False
         self.chains: list[SavedSlot] = []
         self.chain_nodes = np.full(CHAINS, RESTART)
         self.longest = 0  # the most steps that followed from one step of the chains, last round
@@ -181,6 +191,8 @@ class WeightedEnsemble(Estimator):
             finish_episodes=quantity.is_per_episode,  # which leaves no bias at their ends
             split_to_the_end=not (quantity.is_per_episode and nothing_is_rare),
             keep_examples=self.coarsening.stage is Stage.REFINED,
+            proposals=self.proposals,
+            delegating=self.delegating,
         )
 
     def _orders(self, size: float, room: float) -> list[Order]:
@@ -277,7 +289,30 @@ class WeightedEnsemble(Estimator):
         else:
             effort = targets.focused(chain, bounded=self.bounded, settled=not self.piloting)
         self.nodes = targets.steering_nodes(chain, effort)
+        if survey.draws:
+            self._steer_draws(chain, room)
         self._enter_closed_class(chain)
+
+    def _steer_draws(self, chain: NodeChain, room: float) -> None:
+        """The tails are tried in any case. If nothing is rare, the steps are then left plain."""
+        trying = self.age < min(_TRYING, room / 4)
+        self.delegating = trying or chain.has_rare_draws or not chain.nothing_is_rare
+        self.piloting |= trying
+        self.proposals = Proposals.none()
+        if not self.delegating:
+            return
+        depth = _SHALLOWEST * (chain.rarity or _SHALLOWEST ** (self.age / _TRYING))
+        self.depth = max(depth if self.bounded else min(depth, _DEPTH_FOR_REWARDS), LEAST_TAIL)
+        inside = self.nodes["target_weight"] == 1
+        floors = np.where(inside, _FLOOR_INSIDE, _EARLY_FLOOR if self.piloting else _FLOOR)
+        self.proposals, self.nodes["proposal"] = fit_proposals(
+            self.survey.transitions,
+            chain,
+            draws=self.survey.draws,
+            depth=self.depth,
+            floors=floors,
+            tilted=~inside,
+        )
 
     def _enter_closed_class(self, chain: NodeChain) -> None:
         """If there is just one, then the long run is spent in it, however late that starts."""

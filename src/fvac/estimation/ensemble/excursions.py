@@ -10,6 +10,10 @@ Each step adds, to the totals of the chain that it descends from,
     weight · (numerator, denominator, importance(next node) − importance(node)).
 
 The last has the mean 0 in the long run, and serves as a control variate.
+
+A particle's draws come from its node's proposal, and its weight takes the likelihood ratio. The
+chains' draws stay plain. So to steer the steps in the recurrence set too, a chain *delegates* each
+of them to a particle, and then takes its own only to move on.
 """
 
 from collections.abc import Callable
@@ -20,7 +24,18 @@ import numpy as np
 
 from fvac.empirical.counts import TransitionCounts, add, new_counts, room
 from fvac.engine.engine import Engine
-from fvac.engine.machine import draw_action, order_reset, order_step
+from fvac.engine.machine import draw_action, order_reset, order_script, order_step
+from fvac.engine.record import SCRIPTS
+from fvac.estimation.ensemble.proposals import (
+    ENTRIES_A_STEP,
+    MOVE,
+    STEERED_DRAWS,
+    TRIAL,
+    Proposals,
+    count_draws,
+    likelihood_ratios,
+    propose,
+)
 from fvac.estimation.nodes import FIRST_CELL, RESTART
 from fvac.estimation.rounds import TOTAL
 from fvac.jit import hot, inline
@@ -47,7 +62,9 @@ _FIELDS = [
     ("in_event", np.bool_),
     ("in_recurrence_set", np.bool_),
 ]
-_PROGRESS = np.dtype([(name, np.int64) for name in ("first", "chains_moved", "longest", "done")])
+_PROGRESS = np.dtype(
+    [(name, np.int64) for name in ("first", "chains_moved", "longest", "draws", "done")]
+)
 _STEPS_PER_LINGERER = 10_000  # in a long run, the chains go on while a few particles are still out
 _SECONDS_PER_CHUNK = 0.02
 
@@ -63,6 +80,8 @@ class Rules(NamedTuple):
     finish_episodes: bool = False  # whether the chains go past the soft limit to their ends
     split_to_the_end: bool = True  # or else only up to the soft limit
     keep_examples: bool = False  # for each chain, the state that added most to the numerator
+    proposals: Proposals = Proposals.none()  # for the particles' draws; a chain's are plain
+    delegating: bool = False  # whether particles take the chains' steps in the set too
 
 
 class Excursions(NamedTuple):
@@ -70,6 +89,7 @@ class Excursions(NamedTuple):
     transitions: np.ndarray  # entries of counts, in which a step at its target weight counts as 1
     times: np.ndarray  # the same under the particles' own weights
     longest: int  # the most steps that followed from one step of the chains
+    draws: int  # the most that a step made
     chain_nodes: np.ndarray  # where the chains stopped
     truncated: np.ndarray  # the slots of the particles that the hard limit cut off,
     truncated_nodes: np.ndarray  # where they were,
@@ -83,7 +103,8 @@ class _Tally(NamedTuple):
     times: TransitionCounts
     example_places: np.ndarray  # an archive's, one for each chain
     example_sizes: np.ndarray
-    moving_chains: np.ndarray  # scratch
+    moving_chains: np.ndarray  # scratch, as is the next
+    scores: np.ndarray  # beside the scripts
     progress: np.ndarray  # one record of _PROGRESS, in steps of the engine
 
 
@@ -102,6 +123,7 @@ def run_excursions(
         example_places=examples.places,
         example_sizes=np.zeros(chains),
         moving_chains=np.zeros(chains, np.uint64),
+        scores=np.zeros((SCRIPTS, STEERED_DRAWS)),
         progress=np.zeros(1, _PROGRESS),
     )
     progress = tally.progress[0]
@@ -111,7 +133,7 @@ def run_excursions(
         poll()
         if is_short_of_slots(ensemble):
             ensemble = ensemble.with_more_slots(population)
-        transitions = tally.transitions.with_room(WIDTH + chains)
+        transitions = tally.transitions.with_room(ENTRIES_A_STEP * (WIDTH + chains))
         times = tally.times.with_room(room(transitions) if rules.count_time else 0)
         tally = tally._replace(transitions=transitions, times=times)
         began = perf_counter()
@@ -126,6 +148,7 @@ def run_excursions(
         transitions=tally.transitions.used,
         times=tally.times.used,
         longest=int(progress["longest"]),
+        draws=int(progress["draws"]),
         chain_nodes=population.table["node"][:chains],
         truncated=truncated,
         truncated_nodes=left["node"],
@@ -158,7 +181,7 @@ def _drive(
     while (
         machine.steps[0] < pause
         and not is_short_of_slots(ensemble)
-        and room(tally.transitions) >= len(ensemble.active)
+        and room(tally.transitions) >= ENTRIES_A_STEP * len(ensemble.active)
     ):
         activate(particles, ensemble)
         steps = machine.steps[0]
@@ -173,11 +196,10 @@ def _drive(
             progress.done = True
             return
 
-        for slot in batch:
-            if particles.table[slot].node == RESTART:
-                order_reset(machine, slot)
-            else:
-                order_step(machine, slot, draw_action(machine, machine.action_probabilities, slot))
+        if rules.delegating and not ensembles_turn:
+            _delegate(particles, ensemble, batch)
+        for row, slot in enumerate(batch):
+            _order(particles, rules, tally, slot, row, ensembles_turn)
         move(particles, batch.view(np.int64))
         for slot in batch:
             _account(particles, rules, tally, slot, not ensembles_turn)
@@ -202,10 +224,46 @@ def _list_moving_chains(particles: Particles, rules: Rules, tally: _Tally, in_ti
 
 
 @inline
+def _delegate(particles: Particles, ensemble: Ensemble, chains: np.ndarray) -> None:
+    for slot in chains:
+        if particles.table[slot].weight:
+            add_particle(particles, ensemble, slot)
+            particles.table[slot].weight = 0
+
+
+@inline
+def _steering(rules: Rules, node: int) -> np.record:
+    return rules.nodes[np.uint64(min(node, len(rules.nodes) - 1))]
+
+
+@inline
+def _order(
+    particles: Particles, rules: Rules, tally: _Tally, slot: int, row: int, steered: bool
+) -> None:
+    machine, node = particles.machine, particles.table[slot].node
+    if node == RESTART:
+        order_reset(machine, slot)
+    else:
+        order_step(machine, slot, draw_action(machine, machine.action_probabilities, slot))
+    which = _steering(rules, node).proposal
+    if steered and rules.proposals.draws[which]:
+        propose(machine, rules.proposals, which, machine.scripts[row], tally.scores[row])
+        order_script(machine, slot, row, rules.proposals.draws[which])
+
+
+@inline
 def _account(particles: Particles, rules: Rules, tally: _Tally, slot: int, is_chain: bool) -> None:
     """Credit the step that a slot has just taken, and give it its new node."""
     record, particle = particles.machine.records[slot], particles.table[slot]
-    weight = particle.weight
+    row, steered = record.script_row, min(record.script_length, record.draws)
+    script, scores = particles.machine.scripts[row, :steered], tally.scores[row, :steered]
+    ratio = tilt_ratio = 1.0
+    if steered:
+        which = _steering(rules, particle.node).proposal
+        ratio, tilt_ratio = likelihood_ratios(rules.proposals, which, script, scores)
+    before = particle.weight / record.likelihood_ratio
+    weight = particle.weight = particle.weight * ratio
+    tally.progress[0].draws = max(tally.progress[0].draws, record.draws)
     ended = record.terminated | record.truncated
     if rules.numerator == Amount.ARRIVALS:
         ended |= record.event
@@ -213,21 +271,25 @@ def _account(particles: Particles, rules: Rules, tally: _Tally, slot: int, is_ch
     denominator = amount(rules.denominator, record, particle.in_event, record.event, ended)
     node = RESTART if ended else record.cell + FIRST_CELL
 
-    if rules.count_transitions:
-        share = record.likelihood_ratio if is_chain else min(weight / particle.target_weight, HEAVY)
-        add(tally.transitions, particle.node, 0, node, share, numerator, denominator)
+    if rules.count_transitions and not (is_chain and rules.delegating):
+        counts, source = tally.transitions, particle.node
+        share = 1.0 if is_chain else min(before / particle.target_weight, HEAVY)
+        ratio *= record.likelihood_ratio
+        add(counts, source, MOVE, node, share * ratio, numerator, denominator)
+        add(counts, source, TRIAL, node, share, ratio * numerator, ratio)
+        count_draws(counts, source, node, share * ratio, numerator, script, scores)
     if rules.count_time and weight:
         add(tally.times, particle.node, 0, node, weight, 0.0, record.duration)
     if rules.keep_examples and weight * abs(numerator) > tally.example_sizes[particle.chain]:
         tally.example_sizes[particle.chain] = weight * abs(numerator)
         store(particles, tally.example_places, slot, particle.chain)
 
-    known = rules.nodes[np.uint64(min(node, len(rules.nodes) - 1))]
-    change = 0.0
+    known, expected = _steering(rules, node), particle.importance / tilt_ratio
     if known.target_weight:
-        change = known.importance - particle.importance
         particle.target_weight = known.target_weight
         particle.importance = known.importance
+    elif weight:  # nothing speaks for its roulette
+        particle.target_weight = min(particle.target_weight, weight)
     particle.node = node
     particle.in_event = record.event
     particle.in_recurrence_set = known.target_weight == 1
@@ -237,7 +299,7 @@ def _account(particles: Particles, rules: Rules, tally: _Tally, slot: int, is_ch
     total.numerator += weight * numerator
     total.denominator += weight * denominator
     total.absolute_sum += weight * abs(numerator)
-    total.control_variate += weight * change
+    total.control_variate += weight * (particle.importance - expected)
 
 
 @inline

@@ -14,11 +14,13 @@ from scipy.sparse.csgraph import connected_components
 from fvac.arrays import grown
 from fvac.empirical.evaluation import follow, td_errors
 from fvac.empirical.model import empirical_model
+from fvac.estimation.ensemble.proposals import MOVE, TRIAL
 from fvac.estimation.nodes import RESTART
 from fvac.markov.relaxation import Centred
 from fvac.markov.restarting import RestartingChain, evaluate_chain
 
 _CLOSED = 100  # the steps from each node of a set, none out of it, that make it a closed class
+_ORDINARY = 0.01  # the least weight of a step whose draws were not rare
 _PRIOR_STEPS = 2  # the weight, beside a node's own steps, of the noise that is usual for its h
 
 
@@ -33,6 +35,8 @@ class NodeChain:
     squares: np.ndarray  # the mean square of their numerators
     importance: np.ndarray
     noise: np.ndarray  # the standard deviation of the TD error
+    steered_noise: np.ndarray  # and of that times the likelihood ratio, under the proposals so far
+    moves: csr_array  # the transition probabilities
     classes: np.ndarray  # a label for each closed class: a set that was never left; -1 elsewhere
     gain: float
     relaxation_time: float  # about how much denominator a chain takes to forget its importance
@@ -69,11 +73,9 @@ class NodeChain:
         return self.evenly_rewarded or bool(self.shares @ self.noise**2 < 3 * self.difficulty**2)
 
     @property
-    def gain_from_outliers(self) -> float:
-        """The part of the gain that is due to steps worth over a thousand times the mean."""
-        sizes = abs(self.numerators)
-        large = sizes > 1000 * (self.shares @ sizes)
-        return float(self.shares @ (sizes * large) / (self.shares @ self.denominators or np.inf))
+    def has_rare_draws(self) -> bool:
+        """Whether steering them takes away much of the noise."""
+        return bool(self.shares @ self.noise > 2 * self.shares @ self.steered_noise)
 
 
 def fit(
@@ -83,9 +85,13 @@ def fit(
 
     If episodes are `timed`, the cells hide the clock, and so the noise says little.
     """
+    trials, entries = (entries[entries["action"] == action] for action in (TRIAL, MOVE))
     model = empirical_model(entries, np.eye(1, size, RESTART)[0], actions=1)
     visits, sources, branches = model.visits[:, 0], model.pairs, model.branches
-    chain, classes = _sure_to_restart(follow(model, np.zeros(size, np.int64)), visits)
+    chain = follow(model, np.zeros(size, np.int64))
+    moves = csr_array((chain.data, chain.indices, chain.indptr), shape=(size, size), copy=True)
+    moves.sum_duplicates()
+    chain = _sure_to_restart(chain, moves, visits)
 
     first_visits, first_bias = visits, np.zeros(size)
     if last is not None:
@@ -100,6 +106,8 @@ def fit(
 
     errors = td_errors(model, gain, importance)
     noise = _with_prior(np.hypot(errors.mean, errors.deviation)[:, 0], importance, shares, visits)
+    steered = _steered_noise(trials, importance, gain * chain.times)
+    steered = np.minimum(_with_prior(steered, importance, shares, visits), noise)
     changes = shares @ mean((importance[branches["target"]] - importance[sources]) ** 2)
     variance = shares @ (importance - shares @ importance) ** 2
     squares = mean(branches["reward"] ** 2 + branches["reward_deviation"] ** 2)
@@ -112,40 +120,58 @@ def fit(
         squares=squares,
         importance=importance,
         noise=(noise + mean(noise[branches["target"]])) / 2,  # which smooths the targets
-        classes=classes,
+        steered_noise=(steered + mean(steered[branches["target"]])) / 2,
+        moves=moves,
+        classes=_closed_classes(moves, visits),
         gain=gain,
         relaxation_time=(shares @ chain.times) * variance / (changes or np.inf),
         evenly_rewarded=timed and bool(shares @ squares < 10 * signal**2),
     )
 
 
-def _sure_to_restart(
-    chain: RestartingChain, visits: np.ndarray
-) -> tuple[RestartingChain, np.ndarray]:
-    """Give the least visited node of each set that was never left one more step, to a restart.
+def _steered_noise(trials: np.ndarray, importance: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """The TD error times the likelihood ratio is `reward + time * change` for a trial."""
+    sources, weights, scales = trials["source"], trials["weight"], trials["scale"]
+    changes = importance[trials["target"]] - importance[sources] - costs[sources]
+    squares = weights * (trials["reward"] + trials["time"] * changes) ** 2
+    squares += scales * (scales * trials["reward_reward"] + 2 * changes * trials["reward_time"])
+    squares += changes**2 * trials["time_time"]
+    totals, steps = (np.bincount(sources, by, len(importance)) for by in (squares, weights))
+    return np.sqrt(totals.clip(0) / np.where(steps, steps, 1))
 
-    Also give the labels of those sets that count as closed classes.
-    """
-    size, widths = len(visits), np.diff(chain.indptr)
-    graph = csr_array((chain.data, chain.indices, chain.indptr), shape=(size, size), copy=True)
-    _, labels = connected_components(graph, connection="strong")
+
+def _never_left(moves: csr_array, visits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's strong component, and the least visited node of each one with no way out."""
+    count, labels = connected_components(moves, connection="strong")
     order = np.argsort(visits, kind="stable")
     least = order[np.unique(labels[order], return_index=True)[1]]
-    sources = labels.repeat(widths)
-    never_left = np.ones(len(least), bool)
-    never_left[sources[sources != labels[chain.indices]]] = False
+    sources = labels.repeat(np.diff(moves.indptr))
+    exits = np.bincount(sources[sources != labels[moves.indices]], minlength=count)
+    return labels, least[exits == 0]
 
-    restarts = np.zeros(size)
-    restarts[least[never_left]] = 1 / (visits[least[never_left]] + 1)
+
+def _closed_classes(moves: csr_array, visits: np.ndarray) -> np.ndarray:
+    labels, least = _never_left(moves, visits)
+    return np.where(np.isin(labels, labels[least[visits[least] >= _CLOSED]]), labels, -1)
+
+
+def _sure_to_restart(
+    chain: RestartingChain, moves: csr_array, visits: np.ndarray
+) -> RestartingChain:
+    """Give the least visited node of each set that was never left one more step, to a restart.
+
+    A way out by a rare draw does not count, since a common one may just not have been seen.
+    """
+    _, least = _never_left(moves.multiply(visits[:, None]).tocsr() > _ORDINARY, visits)
+    restarts = np.zeros(len(visits))
+    restarts[least] = 1 / (visits[least] + 1)
     kept = 1 - restarts
-    chain = chain._replace(
-        data=chain.data * kept.repeat(widths),
+    return chain._replace(
+        data=chain.data * kept.repeat(np.diff(chain.indptr)),
         restarts=restarts,
         rewards=chain.rewards * kept,
         times=chain.times * kept,
     )
-    is_closed = never_left & (visits[least] >= _CLOSED)
-    return chain, np.where(is_closed[labels], labels, -1)
 
 
 def _with_prior(

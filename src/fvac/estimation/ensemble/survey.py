@@ -8,8 +8,8 @@ from fvac.empirical.counts import ENTRY, merged
 from fvac.engine.engine import SavedSlot
 from fvac.estimation.ensemble.excursions import Excursions
 from fvac.estimation.ensemble.importance import NodeChain, fit
-from fvac.estimation.nodes import FIRST_CELL
 from fvac.estimation.ensemble.repetition import Report, renumbered
+from fvac.estimation.nodes import FIRST_CELL
 from fvac.observations import Observation
 from fvac.partitions.cells import Cells
 
@@ -26,6 +26,7 @@ class Survey:
     truncated: dict[int, SavedSlot] = field(default_factory=dict)  # particles cut off, by node
     examples: list[tuple[Observation, float]] = field(default_factory=list)  # that added most
     chain: NodeChain | None = None
+    draws: int = 0  # the most in a step
     fitted: int = 0  # the run's steps when the chain was fitted,
     surprised: int = 0  # and when it last found much that it had missed
     rarest: float = 1.0  # the least long-run share of a cell, when it last fell tenfold,
@@ -54,6 +55,7 @@ class Survey:
             self.examples = [*self.examples, *excursions.examples][-_EXAMPLES:]
             if report.truncated:
                 self.truncated[int(excursions.truncated_nodes[0])] = report.truncated[0]
+            self.draws = max(self.draws, excursions.draws)
             results.append(excursions)
         parts = [self.transitions, *(excursions.transitions for excursions in results)]
         self.transitions = merged(parts).used

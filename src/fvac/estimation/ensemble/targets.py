@@ -26,8 +26,8 @@ def steering_nodes(chain: NodeChain, effort: np.ndarray) -> np.ndarray:
     nodes["importance"] = chain.importance
     for label in chain.closed_classes:
         nodes["target_weight"][np.argmax(chain.shares * (chain.classes == label))] = 1
-    nodes[chain.visits == 0] = nodes[UNLISTED] = (0, 0)
-    nodes[RESTART] = (1, chain.importance[RESTART])
+    nodes[chain.visits == 0] = nodes[UNLISTED] = (0, 0, 0)
+    nodes[RESTART] = (1, chain.importance[RESTART], 0)
     return nodes
 
 
@@ -52,7 +52,7 @@ def focused(chain: NodeChain, *, bounded: bool, settled: bool) -> np.ndarray:
     unseen = even(chain) / (chain.visits + 30)
     if bounded:
         unseen *= np.minimum(1, 10 * chain.shares / chain.rarity / (chain.visits + 1))
-    neyman = 1.0 if chain.nothing_is_rare else _scaled(chain, chain.noise)
+    neyman = 1.0 if chain.nothing_is_rare else _scaled(chain, chain.steered_noise)
     caution = _CAUTION if settled else _EARLY_CAUTION
     return _scaled(chain, np.maximum(neyman, caution * _scaled(chain, unseen)))
 

@@ -48,19 +48,23 @@ from fvac.runs.loop import Row
 @dataclass(frozen=True)
 class Tuning:
     first_round: int = 2000
-    growth: float = 0.6  # a round's steps, as a share of those before it
+    growth: float = 0.3  # a round's steps, as a share of those before it
     largest_round: int = 2**24  # about a second, so that Ctrl-C need not wait
     # A far state may hold a well or a fortune, which no flux bounds. So exploring goes on for:
     breadth: int = 2000  # this many states,
     deepest: float = 1e-140  # or down to this flux, whose square is among the smallest floats
-    negligible: float = 0.1  # what is unexplored, beside the standard error
+    negligible: float = 0.2  # what is unexplored, beside the standard error
     blind_samples: int = 10_000  # the fewest in all: they meet what probes cannot
     blind_share: float = 0.25  # of a round of samples, which goes where a plain run would
     flattening: float = 0.6  # steps follow this power of a state's influence, itself an estimate
-    # The states will not run out if, past these sizes, the flux into the frontier is above:
-    wide_frontier: int = 1000  # one over the cube of its size,
-    many_states: int = 5000  # or one over the square of the states explored
+    # The states will not run out if, past either size, the flux into the frontier is above the
+    # number explored to the power -1.5,
+    wide_frontier: int = 1000
+    many_states: int = 5000
     most_states: int = 50_000
+    # unless they lie along a line, such as a clock's, which may yet end or come round:
+    thin: int = 50  # states for each step of depth
+    longest_line: int = 250_000  # states
 
 
 TUNING = Tuning()
@@ -72,7 +76,9 @@ class TabularEstimator(Estimator):
         seen = by_state(job)
         cells = Cells(seen.partition)
         event, policy = seen.quantity.event, seen.policy
-        self.engine = Engine(seen.problem, seed, cells=cells, event=event, policy=policy, steerable=True)
+        self.engine = Engine(
+            seen.problem, seed, cells=cells, event=event, policy=policy, steerable=True
+        )
         self.archive = Archive(Population(self.engine))
         self.table: Table = new_table(self.archive, job.quantity, seed)
         self.witnesses = new_witnesses()
@@ -106,6 +112,8 @@ class TabularEstimator(Estimator):
         error = min(solution.errors.total, 0.1 * solution.scale)
         if solution.missing <= TUNING.negligible * error:
             return None
+        if solution.missing > solution.scale:
+            return TUNING.deepest
         parts = np.sort(self._open_flux())
         allowed = parts.sum() * TUNING.negligible * error / solution.missing
         return max(parts[np.cumsum(parts).searchsorted(allowed / 10)] / 2, TUNING.deepest)
@@ -139,8 +147,9 @@ class TabularEstimator(Estimator):
         blind = int(TUNING.blind_share * size)
         more = allocate(influence, trials, int(size) - blind, rng.random())
         more += allocate(solution.visits.clip(0, 1) * is_random, trials + more, blind, rng.random())
-        cycles = states["cycles"] + -(-more // costs)
-        nodes = np.flatnonzero(more)
+        cycles = states["cycles"] + (more / costs + rng.random(len(more))).astype(int)
+        cycles[more.argmax()] += cycles[more.argmax()] == states["cycles"][more.argmax()]
+        nodes = np.flatnonzero(cycles > states["cycles"])
         nodes = nodes[np.argsort(trials[nodes] / (trials + more)[nodes])]  # the neediest first
         while not sample_all(self._joined(), nodes, cycles[nodes]):
             pass
@@ -171,14 +180,13 @@ class TabularEstimator(Estimator):
         frontier = ~explored & (solution.flux > 0)
         flux, width, size = solution.flux[frontier].sum(), frontier.sum(), explored.sum()
         if solution.met and solution.missing <= 0.01 * solution.scale:
-            return bool(size > 2 * TUNING.most_states)
-        out_of_steps = self.steps > self.affordable / 2 and width > 0
-        return bool(
-            (out_of_steps and not (solution.met and solution.missing < solution.scale))
-            or (width > TUNING.wide_frontier and flux > width**-3.0)
-            or (size > TUNING.many_states and flux > size**-2.0)
-            or size > TUNING.most_states
-        )
+            return False
+        if width and self.steps > self.affordable / 2:
+            return not (solution.met and solution.missing < solution.scale)
+        if size < TUNING.thin * self._states["depth"].max():
+            return bool(size > TUNING.longest_line)
+        is_large = width > TUNING.wide_frontier or size > TUNING.many_states
+        return bool((is_large and flux > size**-1.5) or size > TUNING.most_states)
 
     def measurement(self) -> Measurement:
         solution = self.solution
@@ -187,8 +195,7 @@ class TabularEstimator(Estimator):
         if solution.timeless:
             return Measurement(met=True)
         errors = solution.errors
-        bias = solution.missing + errors.curvature
-        error = math.hypot(errors.total, bias)
+        error = math.hypot(errors.total, solution.missing + errors.curvature)
         settling = 0.0
         if not self._wants_breadth():
             due = min(TUNING.blind_samples, self.affordable / 4)
@@ -201,7 +208,9 @@ class TabularEstimator(Estimator):
             error=error,
             one_sign=bool(numerators.min() >= 0 or numerators.max() <= 0),
             met=True,
-            diagnostics=Diagnostics(bias / (error or 1), errors.freedom, settling=settling),
+            diagnostics=Diagnostics(
+                solution.missing / (solution.scale or 1), errors.freedom, settling=settling
+            ),
             ruled_out=self._ruled_out(),
             not_ruled_out=self._not_ruled_out(),
         )
@@ -249,14 +258,19 @@ class TabularEstimator(Estimator):
         columns = [self.solution.time_shares(one) for one in (None, *range(REPLICATES))]
         by_key: dict[object, np.ndarray] = defaultdict(lambda: np.zeros(len(columns)))
         observe = vars(self.job.problem)["observe"] or (lambda state: state)
-        for state, row in zip(self.engine.cells.observations, np.array(columns).T[FIRST_CELL:], strict=False):
+        for state, row in zip(
+            self.engine.cells.observations, np.array(columns).T[FIRST_CELL:], strict=False
+        ):
             if row[0]:
                 by_key[hashable(observe(state))] += row
         # A replicate's chain is half as far from the mean as the replicate is.
         factor = 2 / math.sqrt(REPLICATES)
         return (
             {key: float(row[0]) for key, row in by_key.items()},
-            {key: factor * float(np.std(row[1:] / row[0], ddof=1) * row[0]) + 1e-9 * row[0] for key, row in by_key.items()},
+            {
+                key: factor * float(np.std(row[1:] / row[0], ddof=1) * row[0]) + 1e-9 * row[0]
+                for key, row in by_key.items()
+            },
         )
 
     @property

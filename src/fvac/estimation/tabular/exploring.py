@@ -1,4 +1,4 @@
-"""Best-first search of the states: next comes the one with the most flux into what is unexplored."""
+"""Best-first search of the states: next is the one with the most flux into the unexplored."""
 
 import heapq
 

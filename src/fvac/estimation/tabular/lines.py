@@ -21,14 +21,15 @@ _LOCATED = 1e-2  # the width of a bracket at which it is asked whether its cut m
 _NUDGE = 0.05  # when the other coordinates do by this much
 _ROUNDING = 4e-15
 _HINTS = 16
+_MORE_DRAWS = 4  # than usual, that are told apart; a rejection loop may make any number
 _MAX_DEPTH = 128
-# Outcomes differ if their amounts do by this factor. An exponential time spans less than the second.
+# Outcomes differ if their amounts do by this factor. No exponential time spans the second.
 _REWARD_FACTOR, _TIME_FACTOR = 16.0, 1024.0
 
 PROBE = np.dtype(
     [
         ("position", float),
-        ("outcome", np.int64),  # the target, and the sizes of the amounts
+        ("outcome", np.int64),  # the target, the number of draws, and the sizes of the amounts
         *Trial.__annotations__.items(),
     ]
 )
@@ -38,6 +39,7 @@ FINDINGS = np.dtype(
         ("resolution", float),  # a bracket of less probability is left unexplored
         ("numerator", float),  # the usual sizes of the amounts
         ("denominator", float),
+        ("axes", np.int64),  # and the usual number of these
         ("segments", np.int64),
         ("unexplored", float),
         ("blur", float),
@@ -65,7 +67,10 @@ class Line(NamedTuple):
 def new_line() -> Line:
     return Line(
         np.zeros(1, FINDINGS),
-        *np.zeros((4, AXES)),
+        point=np.zeros(AXES),
+        low=np.zeros(AXES),
+        high=np.zeros(AXES),
+        tails=np.zeros(AXES),
         stack=np.zeros(_MAX_DEPTH, PROBE),
         segments=np.zeros(MAX_SEGMENTS, PROBE),
         cuts=np.zeros(MAX_SEGMENTS + 1),
@@ -94,6 +99,8 @@ def below(position: float) -> float:
 
 @inline
 def between(low: float, high: float) -> float:
+    if low == -END and high == END:
+        return 1.0
     return below(high) - below(low) if low + high <= 0 else below(-low) - below(-high)
 
 
@@ -114,11 +121,13 @@ def probe(table: Table, line: Line, axis: int, position: float, into: np.ndarray
     if math.isnan(findings.numerator):
         findings.numerator = abs(trial.numerator) or 1.0
         findings.denominator = abs(trial.denominator) or 1.0
+        findings.axes = trial.axes
     numerator = _size(trial.numerator, findings.numerator, table.numerator)
     denominator = _size(trial.denominator, findings.denominator, table.denominator)
     result = into[at]
     result.position = position
-    result.outcome = trial.target << 20 | numerator << 10 | denominator
+    branch = min(trial.axes, findings.axes + _MORE_DRAWS)
+    result.outcome = trial.target << 28 | branch << 20 | numerator << 10 | denominator
     result.target, result.numerator, result.denominator = trial[:3]
     result.duration, result.ratio, result.axes = trial[3:]
 

@@ -27,6 +27,7 @@ from fvac.jit import inline, routine
 RARE = 1 / 16  # the probability below which plain samples would too seldom meet a box
 _CORNERS = 8
 _MOST_BOXES = 8  # for one outcome
+_BETTER = 8.0  # how much larger a second box must be, where cuts move and so none is exact
 _NO_AXIS = -1
 
 # Near the middle, but off the round numbers that probabilities tend to be.
@@ -47,7 +48,9 @@ class Witnesses(NamedTuple):
 def new_witnesses() -> Witnesses:
     return Witnesses(
         np.zeros(MAX_OUTCOMES, PROBE),
-        *np.zeros((3, MAX_OUTCOMES, AXES)),
+        points=np.zeros((MAX_OUTCOMES, AXES)),
+        low=np.zeros((MAX_OUTCOMES, AXES)),
+        high=np.zeros((MAX_OUTCOMES, AXES)),
         found_along=np.zeros(MAX_OUTCOMES, np.int64),
         ends=np.zeros((AXES, 2), np.int64),
         size=np.zeros(1, np.int64),
@@ -60,6 +63,14 @@ def box_mass(witnesses: Witnesses, number: int, axes: int) -> float:
     mass = 1.0
     for axis in range(axes):
         mass *= between(witnesses.low[number, axis], witnesses.high[number, axis])
+    return mass
+
+
+@inline
+def _line_mass(line: Line) -> float:
+    mass = 1.0
+    for axis in range(AXES):
+        mass *= between(line.low[axis], line.high[axis])
     return mass
 
 
@@ -79,7 +90,8 @@ def find_outcomes(table: Table, witnesses: Witnesses, node: int, resolution: flo
         aim(line)
         probe(table, line, 0, line.point[0], line.segments, 0)
         axes = max(axes, line.segments[0].axes)
-        if not _is_known(witnesses, line.segments[0].outcome, axes, by_outcome=seed <= _CORNERS):
+        enough = 0.0 if seed <= _CORNERS else np.inf
+        if not _is_known(witnesses, line.segments[0].outcome, axes, enough):
             _add(witnesses, 0, _NO_AXIS)
         while done < witnesses.size[0] and not is_halted(table):
             axes = max(axes, _scan(table, witnesses, done, first))
@@ -102,7 +114,9 @@ def _place_seed(table: Table, line: Line, seed: int, first: int, axes: int) -> b
         if corner >= _CORNERS:
             line.point[axis] = position_of(table.surprises[corner - _CORNERS, axis])
         elif corner >= 0 and first <= axis < axes:
-            line.point[axis] = END if bits >> np.uint64((axis - first) % 40) & np.uint64(1) else -END
+            line.point[axis] = (
+                END if bits >> np.uint64((axis - first) % 40) & np.uint64(1) else -END
+            )
     return True
 
 
@@ -141,15 +155,15 @@ def _probe_ends(table: Table, witnesses: Witnesses, number: int, axis: int, weig
     line, stack = witnesses.line, witnesses.line.stack
     stack[1] = witnesses.probes[number]
     stack[1].position = line.point[axis]
+    is_rare = weight < RARE and axis < witnesses.probes[0].axes
     for end, position in enumerate((END, -END)):
         probe(table, line, axis, position, stack, 2 * end)
         outcome = stack[2 * end].outcome
         if number == 0:
             witnesses.ends[axis, end] = outcome
-        elif weight < RARE and axis < witnesses.probes[0].axes:
-            if outcome == witnesses.ends[axis, end] != witnesses.probes[0].outcome:
-                stack[2 * end] = stack[1]
-                stack[2 * end].position = position
+        elif is_rare and outcome == witnesses.ends[axis, end] != witnesses.probes[0].outcome:
+            stack[2 * end] = stack[1]
+            stack[2 * end].position = position
     return 3
 
 
@@ -167,7 +181,8 @@ def _take_segments(witnesses: Witnesses, number: int, axis: int) -> int:
         line.point[axis] = _inside(line, segment, position if segment == own else np.nan)
         found = line.segments[segment]
         axes = max(axes, found.axes)
-        if segment != own and not _is_known(witnesses, found.outcome, found.axes, findings.moving):
+        enough = _line_mass(line) / _BETTER if findings.moving else np.inf
+        if segment != own and not _is_known(witnesses, found.outcome, found.axes, enough):
             _add(witnesses, segment, axis)
     witnesses.points[number, axis] = line.point[axis]
     return axes
@@ -187,8 +202,8 @@ def _inside(line: Line, segment: int, position: float) -> float:
 
 
 @inline
-def _is_known(witnesses: Witnesses, outcome: int, axes: int, by_outcome: bool) -> bool:
-    """Whether a witness has the outcome and, unless that is enough, the line's point in its box."""
+def _is_known(witnesses: Witnesses, outcome: int, axes: int, enough: float) -> bool:
+    """Whether a witness has the outcome, and a box that holds the line's point or `enough` mass."""
     point, boxes = witnesses.line.point, 0
     for number in range(witnesses.size[0]):
         if witnesses.probes[number].outcome == outcome:
@@ -196,7 +211,7 @@ def _is_known(witnesses: Witnesses, outcome: int, axes: int, by_outcome: bool) -
             inside = True
             for axis in range(axes):
                 inside &= witnesses.low[number, axis] <= point[axis] <= witnesses.high[number, axis]
-            if by_outcome or inside:
+            if inside or box_mass(witnesses, number, AXES) >= enough:
                 return True
     return boxes >= _MOST_BOXES
 
@@ -206,10 +221,7 @@ def _add(witnesses: Witnesses, segment: int, along: int) -> None:
     """The line's point and box, with a segment's outcome. With no room, it stays unexplored."""
     line, number = witnesses.line, witnesses.size[0]
     if number == MAX_OUTCOMES:
-        mass = 1.0
-        for axis in range(AXES):
-            mass *= between(line.low[axis], line.high[axis])
-        line.findings[0].unexplored += mass
+        line.findings[0].unexplored += _line_mass(line)
         return
     witnesses.size[0] += 1
     witnesses.probes[number] = line.segments[segment]

@@ -39,7 +39,9 @@ def _strides() -> np.ndarray:
     """Square roots of primes, as fractions of 2**64. The first draw's is the golden ratio."""
     primes = [n for n in range(2, 400) if all(n % factor for factor in range(2, n))]
     roots = [3, 5 / 4, 2, *primes[3:]][:AXES]
-    return np.array([int((math.sqrt(root) + (root == 5 / 4) / 2) % 1 * 2**64) for root in roots], np.uint64)
+    return np.array(
+        [int((math.sqrt(root) + (root == 5 / 4) / 2) % 1 * 2**64) for root in roots], np.uint64
+    )
 
 
 _STRIDES = _strides()
@@ -47,7 +49,10 @@ _STRIDES = _strides()
 
 @routine
 def lay_out_boxes(table: Table, witnesses: Witnesses, node: int, axes: int) -> int:
-    """Make a probing the node's mixture, and begin its counts. Give the cycles that it needs."""
+    """Make a probing the node's mixture, and begin its counts. Give the cycles that it needs.
+
+    Tiles give the probabilities themselves, so their samples can wait until the state matters.
+    """
     state, progress, findings = table.states[node], table.progress[0], witnesses.line.findings[0]
     found = witnesses.size[0]
     gap = 1 - _least_union(witnesses, axes)
@@ -55,11 +60,11 @@ def lay_out_boxes(table: Table, witnesses: Witnesses, node: int, axes: int) -> i
     state.generation += 1
     state.axes, state.first_box, state.cycle, state.cycles = axes, progress.boxes, 0, 0
     state.resolution, state.unexplored = findings.resolution, findings.unexplored
-    state.blur = findings.blur
+    state.blur, state.is_tiled = findings.blur, tiled
     state.is_random = axes > first_axis(table, node)
     for number in range(found):
         mass, probe = box_mass(witnesses, number, axes), witnesses.probes[number]
-        trials = 1 + int(mass * found) if tiled else int(mass < RARE)
+        trials = 1 + int(mass * found) if tiled else int(_needs_trials(witnesses, number, axes))
         _add_box(table, node, probe.target, trials, mass * probe.ratio)
         for axis in range(axes):
             low, high = witnesses.low[number, axis], witnesses.high[number, axis]
@@ -70,7 +75,7 @@ def lay_out_boxes(table: Table, witnesses: Witnesses, node: int, axes: int) -> i
     if not tiled:
         _add_box(table, node, _NO_TARGET, max(state.cycle, 1), 0.0)
     state.boxes = progress.boxes - state.first_box
-    return 1 if tiled else -(-_FEWEST_TRIALS // (REPLICATES * state.cycle))
+    return int(not state.is_random) if tiled else -(-_FEWEST_TRIALS // (REPLICATES * state.cycle))
 
 
 @routine
@@ -91,6 +96,17 @@ def sample(table: Table, node: int, cycles: int, point: np.ndarray) -> bool:
         state.cycles += 1
         progress.samples += REPLICATES * state.cycle
     return True
+
+
+@inline
+def _needs_trials(witnesses: Witnesses, number: int, axes: int) -> bool:
+    """Whether a box is rare, and no far larger one has its outcome."""
+    mass = box_mass(witnesses, number, axes)
+    for other in range(witnesses.size[0]):
+        is_alike = witnesses.probes[other].outcome == witnesses.probes[number].outcome
+        if is_alike and box_mass(witnesses, other, axes) > mass / RARE:
+            return False
+    return mass < RARE
 
 
 @inline
@@ -124,7 +140,9 @@ def _add_side(table: Table, axis: int, low: float, high: float, may_move: bool) 
     progress = table.progress[0]
     side = table.sides[progress.sides]
     side.axis, side.mirrored = axis, low + high > 0
-    side.low, side.high = (below(-high), below(-low)) if side.mirrored else (below(low), below(high))
+    side.low, side.high = (
+        (below(-high), below(-low)) if side.mirrored else (below(low), below(high))
+    )
     side.soft = may_move and side.low == 0
     progress.sides += 1
     table.boxes[progress.boxes - 1].sides += 1

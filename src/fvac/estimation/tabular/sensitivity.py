@@ -8,7 +8,7 @@ The replicates give the variance of each such term, and states are sampled indep
 not been explored is bounded in the same way, by its flux times the span of the bias.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,7 +44,9 @@ class Moves:
 def sampled_moves(entries: np.ndarray, states: np.ndarray) -> Moves:
     """A move that only probes have met keeps their guess, which shrinks as samples miss it."""
     size, columns = len(states), entries["action"] % (REPLICATES + 1)
-    keys, pairs = np.unique(entries["source"] * np.int64(size) + entries["target"], return_inverse=True)
+    keys, pairs = np.unique(
+        entries["source"] * np.int64(size) + entries["target"], return_inverse=True
+    )
     sources, targets = np.divmod(keys, size)
     weights, numerators, denominators = sums = np.zeros((3, len(keys), REPLICATES + 1))
     weights[pairs, columns] = entries["weight"]
@@ -112,9 +114,14 @@ class Solution:
         rate = abs(self.numerators / np.where(self.denominators, self.denominators, np.inf)).max()
         return np.where(self.recurrent, np.ptp(bias) + payment, np.ptp(gains) + rate)
 
-    @property
+    @cached_property
     def missing(self) -> float:
-        return float((self.occupancy * self.worth) @ self.unexplored)
+        """If the chain restarts only because it runs into the unexplored, all is still to come."""
+        moves = self.moves
+        restarts = self.visits[moves.sources] * self.probabilities * (self.targets == RESTART)
+        restarts *= self.recurrent[moves.sources]
+        forced = restarts @ (moves.targets != RESTART) / (restarts.sum() or 1)
+        return float((self.occupancy * self.worth) @ self.unexplored + forced * self.scale)
 
     @cached_property
     def errors(self) -> "Errors":
@@ -132,7 +139,12 @@ class Solution:
         sizes = abs(terms.mean(axis=1))
         influence = self.occupancy * self._by_source(sizes + self.probabilities * within)
         each = sizes / self.probabilities
-        deviations = np.hypot(deviations, self.occupancy * self._by_source(moves.unsampled * each))
+        # A probe gives a tile's probability, but only one example of its amounts.
+        amounts = (abs(moves.numerators) + abs(gains[sources, None] * moves.denominators)).mean(1)
+        guessed = np.where(states["is_tiled"][sources], amounts * recurrent, sizes)
+        guessed *= moves.unsampled / self.probabilities
+        guesses = self.occupancy * self._by_source(guessed)
+        deviations, influence = np.hypot(deviations, guesses), influence + guesses
 
         # In a deep well, the bias has lost its differences to rounding. A bound stands in.
         rounding = _ROUNDING * abs(own_levels) * self.probabilities * (self.targets != sources)
@@ -160,8 +172,12 @@ class Solution:
         def halfway(by_replicate: np.ndarray) -> np.ndarray:
             return (by_replicate + by_replicate.mean(axis=1, keepdims=True))[:, [replicate]] / 2
 
-        parts = map(halfway, (moves.probabilities, moves.numerators, moves.denominators))
-        one = Moves(moves.sources, moves.targets, *parts, moves.deviations, moves.unsampled)
+        one = replace(
+            moves,
+            probabilities=halfway(moves.probabilities),
+            numerators=halfway(moves.numerators),
+            denominators=halfway(moves.denominators),
+        )
         return Solution(one, self.states, self.quantity).time_shares()
 
     def _by_source(self, by_pair: np.ndarray) -> np.ndarray:
@@ -223,8 +239,8 @@ class Errors:
     @property
     def curvature(self) -> float:
         """The second-order term. It is large if a long route's errors multiply."""
-        influence = np.where(self.influence, self.influence, np.inf)
-        return float(self.deviations @ (self.deviations / influence))
+        sizes = np.maximum(self.influence, self.deviations)
+        return float(self.deviations @ (self.deviations / np.where(sizes, sizes, 1)))
 
 
 def _norm(values: np.ndarray) -> float:

@@ -29,9 +29,13 @@ _LEAST_SHARE = 0.01  # of the trials, for each action that the policy may take
 STATE = np.dtype(
     [
         ("flux", float),  # how often it is visited
-        ("unexplored", float),  # the probability of the steps from it that probes have not seen into
+        (
+            "unexplored",
+            float,
+        ),  # the probability of the steps from it that probes have not seen into
         ("blur", float),  # and of those that lie within rounding of a change of outcome
         ("resolution", float),  # of its last probing; infinite before the first
+        ("depth", np.int64),  # the steps from the start by which it was first reached
         ("generation", np.int64),  # the number of its probings; only the last one's counts stand
         ("axes", np.int64),  # that its steps use
         ("first_box", np.int64),
@@ -39,6 +43,7 @@ STATE = np.dtype(
         ("cycle", np.int64),  # the trials in which each box gets its share
         ("cycles", np.int64),  # that each replicate has made
         ("is_random", np.bool_),
+        ("is_tiled", np.bool_),  # whether its boxes fill the cube, each with one outcome
         ("surprised", np.bool_),  # whether it has added one of the surprises
     ],
     align=True,
@@ -187,6 +192,7 @@ def attempt(table: Table, node: int, point: np.ndarray, axes: int) -> Trial:
     progress.nodes = max(progress.nodes, record.cell + FIRST_CELL + 1)
     if not ended and table.places[target].status == EMPTY:
         store(particles, table.places, slot, target)
+        table.states[target].depth = table.states[node].depth + 1
     return Trial(
         target,
         amount(table.numerator, record, left, record.event, ended),

@@ -129,5 +129,3 @@ def _resets_due(sampler: Sampler, steps: int) -> int:
 def _rounded(sampler: Sampler, steps: float) -> int:
     """At random, which keeps the mean."""
     return int(steps + sampler.engine.rng.random())
-
-
