@@ -89,7 +89,11 @@ class Coarsening:
 
     def _too_many(self, survey: Survey, novelty: float, crowded: bool, spare: bool) -> bool:
         latest = list(map(numbers, survey.cells.observations[-20:]))
-        real = novelty > 0.2 and any(number % 1 > 0 for row in latest for number in row)
+        once = (
+            survey.chain is not None
+            and (survey.chain.visits < 2).sum() > _FEW / 10 + survey.size / 2
+        )
+        real = (novelty > 0.2 or once) and any(number % 1 > 0 for row in latest for number in row)
         growing = len(survey.cells) > _MANY and novelty > 0.005 and len(latest[-1]) > 2
         self.may_leave_early &= not (real or crowded)
         return real or (
@@ -108,7 +112,7 @@ class Coarsening:
             return None
         if counts.all():
             return self._all_projections(sample) if paths.size > 1 and not self.by_cell else None
-        if self.by_cell or useful.sum() <= _MOST_ON_A_GRID or (useful == counts).all():
+        if self.by_cell or useful.sum() <= _MOST_ON_A_GRID or (useful != counts).sum() <= 1:
             self.stage = Stage.GRID
             return paths.grid(useful)
         if self.bounded and counts.any():

@@ -21,6 +21,7 @@ from fvac.estimation.ensemble.proposals import (
 
 _MOST_PROPOSALS = 16_000  # over the number of draws, for the nodes with the most influence
 _FEWEST_STEPS = 20  # from a node, before it gets its own
+_FEW_STEPS = 200
 _LARGEST_GAIN = 30.0  # in importance, that a tilt answers to; a larger one is a jump
 _LARGEST_TILT = 1.5
 _MOST_ON_LADDER = 0.7
@@ -34,12 +35,12 @@ def fit_proposals(
     draws: int,
     depth: float,
     floors: np.ndarray,
-    tilted: np.ndarray,
+    target_weights: np.ndarray,
 ) -> tuple[Proposals, np.ndarray]:
     """The proposals, and each node's row among them.
 
     Steps make up to so many `draws`. A node's floor is the β that it spreads over all the rungs
-    down to `depth`, to find what has not been seen. Only the `tilted` nodes get a tilt.
+    down to `depth`, to find what has not been seen.
     """
     size, draws = len(chain.shares), min(draws, STEERED_DRAWS)
     entries = entries[(entries["source"] < size) & (entries["target"] < size)]
@@ -56,10 +57,15 @@ def fit_proposals(
     np.maximum.at(used, scores["source"], scores["action"] + 1)
     used = np.r_[draws, np.where(used, used, draws)[own]]
     tilts = np.zeros((len(used), draws))
-    tilts[1:, :draws] = (_tilts(scores, chain, draws) * tilted[:, None])[own]
+    tilts[1:, :draws] = (_tilts(scores, chain, draws) * (target_weights < 1)[:, None])[own]
 
     rungs = int(np.clip((depth < RUNG_TOPS).sum(), 1, RUNGS))
-    shares = _rung_shares(entries[on_ladder], chain, rows, (len(used), draws, 2, rungs))
+    shares = _rung_shares(
+        entries[on_ladder], chain, target_weights, rows, (len(used), draws, 2, rungs)
+    )
+    # A node that has been seen little borrows from the others.
+    borrowed = _FEW_STEPS / (_FEW_STEPS + np.r_[0, chain.visits[own]])[:, None, None, None]
+    shares += borrowed * (shares.sum(axis=0) / max(len(own), 1) - shares) / 2
     floor = np.full(rungs, 0.5 / rungs)
     floor[-1] += 0.5  # the extreme shows whether the tail holds anything
     floors = np.r_[floors.min(), floors[own]] / np.maximum(2 * used, 1)
@@ -74,7 +80,8 @@ def _tilts(scores: np.ndarray, chain: NodeChain, draws: int) -> np.ndarray:
     """By node and draw. Each node pools with its neighbours, and keeps what is clear of noise."""
     size, sources = len(chain.shares), scores["source"]
     seen = chain.importance[chain.visits > 0]
-    to_come = chain.importance - min(seen.min(), seen.max(), key=abs)
+    none = min(seen.min(), seen.max(), key=abs)  # the importance where nothing is to come
+    to_come = chain.importance - none
     here = abs(to_come[sources])
     gains = abs(scores["time"] + to_come[scores["target"]]) / np.where(here, here, np.inf)
     gains = np.minimum(gains, _LARGEST_GAIN)
@@ -96,11 +103,16 @@ def _tilts(scores: np.ndarray, chain: NodeChain, draws: int) -> np.ndarray:
     tilts = pooling @ sums / np.where(steps, steps, 1)
     noise = pooling.power(2) @ variances / np.where(steps, steps, 1) ** 2
     kept = np.maximum(1 - 4 * noise / np.where(tilts, tilts**2, 1), 0)
-    return np.clip(tilts * kept * (steps >= _FEWEST_STEPS), -_LARGEST_TILT, _LARGEST_TILT)
+    kept *= (steps >= _FEWEST_STEPS) & (abs(to_come) > 2 * abs(none))[:, None]
+    return np.clip(tilts * kept, -_LARGEST_TILT, _LARGEST_TILT)
 
 
 def _rung_shares(
-    entries: np.ndarray, chain: NodeChain, rows: np.ndarray, shape: tuple[int, int, int, int]
+    entries: np.ndarray,
+    chain: NodeChain,
+    target_weights: np.ndarray,
+    rows: np.ndarray,
+    shape: tuple[int, int, int, int],
 ) -> np.ndarray:
     """By proposal, draw, tail and rung. An untried rung is taken to do as much as a deeper one."""
     entries = entries[rows[entries["source"]] > 0]
@@ -109,9 +121,14 @@ def _rung_shares(
     places = (rows[sources] * 2 * shape[1] + tail) * rungs + np.minimum(rung, rungs - 1)
     errors = entries["time"] + chain.importance[entries["target"]] - chain.importance[sources]
     errors /= np.where(chain.noise, chain.noise, np.inf)[sources]
+    splits = (
+        target_weights[sources]
+        / np.where(target_weights, target_weights, np.inf)[entries["target"]]
+    )
+    errors = np.maximum(abs(errors), splits)
     weights, squares = (
         np.bincount(places, entries["weight"] * by, np.prod(shape)).reshape(shape)
-        for by in (1, np.minimum(errors**2, 1e200))
+        for by in (1, np.minimum(errors, 1e100) ** 2)
     )
     sizes = np.sqrt(squares / np.where(weights, weights, 1))
     deeper = np.maximum.accumulate(sizes[..., ::-1], axis=-1)[..., ::-1]

@@ -36,8 +36,9 @@ _FIRST_ROUND, _LARGEST_ROUND = 2000, 2**27
 _PILOT_GROWTH, _GROWTH = 0.15, 0.3  # a round's steps, as a share of those before it
 _MOST_CELLS = 200_000
 _SETTLING = 4  # how many times longer the run must be than it was at the last surprise
+_PILOTS_CHAINS = 0.2
 _TRYING = 10_000  # the steps for which the tails of the draws are tried
-_SHALLOWEST = 1e-5  # how far below the event's rarity they are,
+_SHALLOWEST = 1e-6  # how far below the event's rarity they are,
 _DEPTH_FOR_REWARDS = 1e-15  # and at least how far if any amount may be there
 _FLOOR_INSIDE, _EARLY_FLOOR, _FLOOR = 0.25, 0.05, 0.02  # the share of the steps that try them
 _SETTLED = 1000  # the steps for each transition after which one repetition in 8 is enough to count
@@ -193,6 +194,7 @@ class WeightedEnsemble(Estimator):
             keep_examples=self.coarsening.stage is Stage.REFINED,
             proposals=self.proposals,
             delegating=self.delegating,
+            chains_share=_PILOTS_CHAINS * self.piloting,
         )
 
     def _orders(self, size: float, room: float) -> list[Order]:
@@ -288,7 +290,7 @@ class WeightedEnsemble(Estimator):
             effort = targets.even(chain)
         else:
             effort = targets.focused(chain, bounded=self.bounded, settled=not self.piloting)
-        self.nodes = targets.steering_nodes(chain, effort)
+        self.nodes = targets.steering_nodes(chain, effort, self._round_size(room, math.inf))
         if survey.draws:
             self._steer_draws(chain, room)
         self._enter_closed_class(chain)
@@ -296,12 +298,13 @@ class WeightedEnsemble(Estimator):
     def _steer_draws(self, chain: NodeChain, room: float) -> None:
         """The tails are tried in any case. If nothing is rare, the steps are then left plain."""
         trying = self.age < min(_TRYING, room / 4)
-        self.delegating = trying or chain.has_rare_draws or not chain.nothing_is_rare
         self.piloting |= trying
+        self.delegating = self.piloting or chain.has_rare_draws
         self.proposals = Proposals.none()
-        if not self.delegating:
+        if chain.nothing_is_rare and not self.delegating:
             return
-        depth = _SHALLOWEST * (chain.rarity or _SHALLOWEST ** (self.age / _TRYING))
+        reach = _SHALLOWEST * min(_TRYING / self.age, 1) ** 3
+        depth = max(_SHALLOWEST * chain.rarity, reach**2) if chain.rarity else reach
         self.depth = max(depth if self.bounded else min(depth, _DEPTH_FOR_REWARDS), LEAST_TAIL)
         inside = self.nodes["target_weight"] == 1
         floors = np.where(inside, _FLOOR_INSIDE, _EARLY_FLOOR if self.piloting else _FLOOR)
@@ -311,7 +314,7 @@ class WeightedEnsemble(Estimator):
             draws=self.survey.draws,
             depth=self.depth,
             floors=floors,
-            tilted=~inside,
+            target_weights=self.nodes["target_weight"],
         )
 
     def _enter_closed_class(self, chain: NodeChain) -> None:

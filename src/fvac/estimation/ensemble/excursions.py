@@ -63,7 +63,7 @@ _FIELDS = [
     ("in_recurrence_set", np.bool_),
 ]
 _PROGRESS = np.dtype(
-    [(name, np.int64) for name in ("first", "chains_moved", "longest", "draws", "done")]
+    [(name, np.int64) for name in ("first", "chains_moved", "chain_steps", "longest", "draws", "done")]
 )
 _STEPS_PER_LINGERER = 10_000  # in a long run, the chains go on while a few particles are still out
 _SECONDS_PER_CHUNK = 0.02
@@ -82,6 +82,7 @@ class Rules(NamedTuple):
     keep_examples: bool = False  # for each chain, the state that added most to the numerator
     proposals: Proposals = Proposals.none()  # for the particles' draws; a chain's are plain
     delegating: bool = False  # whether particles take the chains' steps in the set too
+    chains_share: float = 0.0  # of the steps, that they get however many particles are waiting
 
 
 class Excursions(NamedTuple):
@@ -187,6 +188,8 @@ def _drive(
         steps = machine.steps[0]
         in_time = steps < rules.soft_limit
         ensembles_turn = sizes.active > (lingerers if in_time else 0)
+        if progress.chain_steps < rules.chains_share * (steps - progress.first):
+            ensembles_turn &= sizes.active > WIDTH or not in_time
         if ensembles_turn:
             batch = ensemble.active[: sizes.active]
         else:
@@ -207,6 +210,7 @@ def _drive(
         first = 0
         if not ensembles_turn:
             progress.chains_moved = steps
+            progress.chain_steps += len(batch)
             first = sizes.active
             _start_excursions(particles, ensemble, len(tally.totals))
         if sizes.active > first:
@@ -286,7 +290,8 @@ def _account(particles: Particles, rules: Rules, tally: _Tally, slot: int, is_ch
 
     known, expected = _steering(rules, node), particle.importance / tilt_ratio
     if known.target_weight:
-        particle.target_weight = known.target_weight
+        known.arrived += weight
+        particle.target_weight = max(known.target_weight, min(known.arrived / known.quota, 1.0))
         particle.importance = known.importance
     elif weight:  # nothing speaks for its roulette
         particle.target_weight = min(particle.target_weight, weight)

@@ -178,5 +178,6 @@ def _with_prior(
     noise: np.ndarray, importance: np.ndarray, shares: np.ndarray, visits: np.ndarray
 ) -> np.ndarray:
     """A node left only once or twice shows no noise, though it has some."""
-    typical = importance * (shares @ noise) / (shares @ abs(importance) or 1.0)
+    usual = shares @ noise
+    typical = importance * usual / (max(shares @ abs(importance), usual / 10) or 1.0)
     return np.sqrt((visits * noise**2 + _PRIOR_STEPS * typical**2) / (visits + _PRIOR_STEPS))

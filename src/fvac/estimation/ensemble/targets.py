@@ -11,14 +11,19 @@ from fvac.estimation.nodes import NODE, RESTART, UNLISTED
 from fvac.markov.relaxation import tails
 
 DEEPEST = 1e-140  # nothing rarer is sought: the squares of such numbers are the smallest floats
+_LEAST_QUOTA = 30
 _RECURRENT = 0.8  # the recurrence set holds at least this share of the steps,
 _CHAINS = 0.1  # and the plain chains get at least this share of the effort
 # The effort for what the chain may have missed, much of which serves the estimate too.
 _CAUTION, _EARLY_CAUTION = 0.4, 2.0
 
 
-def steering_nodes(chain: NodeChain, effort: np.ndarray) -> np.ndarray:
-    """The recurrence set reaches into each closed class, so that particles there are absorbed."""
+def steering_nodes(chain: NodeChain, effort: np.ndarray, steps: float) -> np.ndarray:
+    """For a round of so many steps.
+
+    The recurrence set reaches into each closed class, so that particles there are absorbed. A share
+    may be far too low, if only rare draws have led there so far: hence the quotas.
+    """
     common = effort[tails(chain.shares, effort) >= _RECURRENT].min()
     targets = max(common, _CHAINS) / np.maximum(effort, DEEPEST)
     nodes = np.zeros(len(effort), NODE)
@@ -26,8 +31,9 @@ def steering_nodes(chain: NodeChain, effort: np.ndarray) -> np.ndarray:
     nodes["importance"] = chain.importance
     for label in chain.closed_classes:
         nodes["target_weight"][np.argmax(chain.shares * (chain.classes == label))] = 1
-    nodes[chain.visits == 0] = nodes[UNLISTED] = (0, 0, 0)
-    nodes[RESTART] = (1, chain.importance[RESTART], 0)
+    nodes[chain.visits == 0] = nodes[UNLISTED] = 0
+    nodes["target_weight"][RESTART], nodes["importance"][RESTART] = 1, chain.importance[RESTART]
+    nodes["quota"] = _LEAST_QUOTA + 2 * steps * chain.shares * effort
     return nodes
 
 
