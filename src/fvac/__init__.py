@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from fvac.experiments.evaluate import evaluate as evaluate
     from fvac.learning.train import train as train
     from fvac.learning.training import Training as Training
+    from fvac.models.events import above as above
+    from fvac.models.events import below as below
     from fvac.models.job_classes import JobClasses as JobClasses
     from fvac.models.matrices import TabularMDP as TabularMDP
     from fvac.models.problem import Problem as Problem
@@ -43,6 +45,8 @@ _HOMES = {
     "Solution": "problems.solve",
     "TabularMDP": "models.matrices",
     "Training": "learning.training",
+    "above": "models.events",
+    "below": "models.events",
     "check": "runs.checking",
     "compare": "experiments.compare",
     "estimate": "estimation.estimate",

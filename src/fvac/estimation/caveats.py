@@ -1,23 +1,25 @@
 """What a run has ruled out, and what it could not, in sentences."""
 
-from fvac.estimation.tabular.lines import DEEPEST
-
 TOGETHER = "Draws that are rare only together, and change nothing alone."
+UNMET = "A way to the event, a well or a large reward that no particle met."
+LATER = "A change at a later time than the model's clock has reached."
+BEYOND = "A rarer state that holds the model longer, or pays more, than any seen."
 
 
-def tails_tried(depth: float = DEEPEST) -> str:
+def tails_tried(depth: float) -> str:
     return f"A rare outcome in either tail of a draw, down to a probability of {depth:.0e}."
 
 
 def thin_slice(trials: float) -> str:
     return (
         "A slice of a draw with the same outcome on both sides, if its probability is below "
-        f"about {1 / max(trials, 1):.0e}."
+        f"about {3 / max(trials, 3):.0e}."
     )
+
+
+def rare_step(trials: float) -> str:
+    return f"A single step with a probability below about {3 / max(trials, 3):.0e}."
 
 
 def other_generator(trials: float) -> str:
-    return (
-        "The model draws numbers that fvac cannot steer. Of those, a single step rarer than about "
-        f"{1 / max(trials, 1):.0e} would be missed."
-    )
+    return f"{rare_step(trials)[:-1]}, since the model draws from a generator that is not steered."

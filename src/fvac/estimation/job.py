@@ -8,7 +8,10 @@ from threading import Event
 
 import numpy as np
 
+from fvac.copying.generators import GLOBALS
+from fvac.copying.replay import positions
 from fvac.engine.engine import Engine, Seed
+from fvac.jit.randomness import compiled_positions
 from fvac.models.problem import Problem
 from fvac.models.quantities import Quantity
 from fvac.observations import Observation
@@ -62,6 +65,10 @@ class Job:
         self.threads_help = steps > _STEPS_PER_PYTHON_STEP * python_steps
         if engine.compiled:
             self._idle.append((engine, numbers))
+
+    def other_generators(self) -> list[object]:
+        """Where the generators that cannot be steered are in their streams."""
+        return [*positions([*GLOBALS, *self.problem.generators.known]), *compiled_positions()]
 
     def stop_if_cancelled(self) -> None:
         if self.cancelled.is_set():

@@ -5,32 +5,34 @@ coordinates, a projection along each. While those hide what is measured, the pro
 are refined, and then refitted toward the states that paid most.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import cast
+from typing import Protocol, cast
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from fvac.estimation.ensemble.functionals import Paths
+from fvac.estimation.ensemble.functionals import Features, Paths
 from fvac.estimation.ensemble.importance import NodeChain
 from fvac.estimation.ensemble.survey import Survey
 from fvac.estimation.nodes import FIRST_CELL
-from fvac.observations import hashable, numbers
+from fvac.models.events import Measure
+from fvac.observations import Observation, hashable, numbers
 from fvac.partitions.partition import Partition, by_length
 from fvac.partitions.projection import Projection
 
 SHORT_PATHS, LONG_PATHS = 500, 8000  # the steps that a grid is fitted to, and projections
 _FEW, _MANY, _TOO_MANY = 300, 8000, 50_000  # cells
-_MOST_ON_A_GRID = 2  # coordinates, if any is real
+_MOST_ON_A_GRID = 3  # coordinates, if any is real
 _PATIENCE = 20_000  # the steps without progress after which cells are given up
 _PURE = 0.25  # the share of paying steps, in the cells that pay, below which cells hide something
 _PAYING = 0.01  # the share of the quantity that makes a projection worth refining
 _MOST_REFITS = 4
 
-Sampler = Callable[[int], Paths | None]
+
+class Sampler(Protocol):
+    def __call__(self, steps: int, features: Features = numbers) -> Paths | None: ...
 
 
 class Stage(Enum):
@@ -49,6 +51,8 @@ class Coarsening:
     stage: Stage
     by_cell: bool
     bounded: bool
+    measure: Measure | None = None  # which shows how near the event is
+    has_clock: bool = False  # whether one was left out of the cells
     found_at: float = np.inf  # the age of the present cells when their search ended
     paths: Paths | None = None
     directions: list[np.ndarray] = field(
@@ -105,8 +109,11 @@ class Coarsening:
         if paths is not None and not paths.useful.all():
             paths = sample(LONG_PATHS)  # what rises for a while may yet fall, or start again
         if paths is None or not paths.size:
-            return by_length
+            return (
+                by_length if self.measure is None else self._along(self.measure, sample, alone=True)
+            )
         useful, counts = paths.useful, paths.counts
+        self.has_clock = not useful.all()
         if useful.all() and not due:
             self.stage, self.may_leave_early = Stage.EXACT, False
             return None
@@ -115,12 +122,22 @@ class Coarsening:
         if self.by_cell or useful.sum() <= _MOST_ON_A_GRID or (useful != counts).sum() <= 1:
             self.stage = Stage.GRID
             return paths.grid(useful)
-        if self.bounded and counts.any():
+        if self.bounded and counts.any() and self.measure is None:
             self.stage = Stage.COUNTS
             return paths.grid(counts)
         return self._all_projections(sample)
 
+    def _along(self, measure: Measure, sample: Sampler, *, alone: bool) -> Partition:
+        """Bins of the measure and, unless it is taken `alone`, of its LSTD value."""
+        features = MeasureFirst(measure, alone)
+        self.stage, paths = Stage.LAST, sample(LONG_PATHS, features)
+        if paths is None:
+            return self._along(measure, sample, alone=True)
+        return OfFeatures(Projection([paths.projection(np.eye(1, paths.size)[0])]), features)
+
     def _all_projections(self, sample: Sampler) -> Partition:
+        if self.measure is not None:
+            return self._along(self.measure, sample, alone=False)
         self.paths = sample(LONG_PATHS)
         self.stage = Stage.LAST if self.paths is None else Stage.PROJECTIONS
         if self.paths is None:
@@ -158,6 +175,24 @@ class Coarsening:
         self.directions = refined + others
         flat = [paths.projection(direction) * [[1], [1], [0]] for direction in others]
         return Projection([*map(paths.projection, refined), *flat])
+
+
+@dataclass(frozen=True)
+class MeasureFirst:
+    measure: Measure
+    alone: bool
+
+    def __call__(self, observation: Observation) -> list[float]:
+        return [float(self.measure(observation)), *([] if self.alone else numbers(observation))]
+
+
+@dataclass(frozen=True)
+class OfFeatures:
+    projection: Projection
+    features: Features
+
+    def __call__(self, observation: Observation) -> object:
+        return self.projection(self.features(observation))
 
 
 def _drifts(survey: Survey, age: int) -> bool:

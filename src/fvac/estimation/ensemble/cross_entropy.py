@@ -102,7 +102,7 @@ def _tilts(scores: np.ndarray, chain: NodeChain, draws: int) -> np.ndarray:
     steps = pooling @ weights
     tilts = pooling @ sums / np.where(steps, steps, 1)
     noise = pooling.power(2) @ variances / np.where(steps, steps, 1) ** 2
-    kept = np.maximum(1 - 4 * noise / np.where(tilts, tilts**2, 1), 0)
+    kept = np.maximum(1 - 2 * noise / np.where(tilts, tilts**2, 1), 0)
     kept *= (steps >= _FEWEST_STEPS) & (abs(to_come) > 2 * abs(none))[:, None]
     return np.clip(tilts * kept, -_LARGEST_TILT, _LARGEST_TILT)
 

@@ -12,11 +12,12 @@ import numpy as np
 
 from fvac.draws.tails import LEAST_TAIL
 from fvac.engine.engine import SavedSlot
+from fvac.estimation import caveats
 from fvac.estimation.ensemble import targets
 from fvac.estimation.ensemble.coarsening import SHORT_PATHS, Coarsening, Stage
 from fvac.estimation.ensemble.cross_entropy import fit_proposals
 from fvac.estimation.ensemble.excursions import Excursions, Rules
-from fvac.estimation.ensemble.functionals import Paths, plain_paths
+from fvac.estimation.ensemble.functionals import Features, Paths, plain_paths
 from fvac.estimation.ensemble.importance import NodeChain
 from fvac.estimation.ensemble.proposals import Proposals
 from fvac.estimation.ensemble.repetition import Order, Report, repeat
@@ -28,6 +29,8 @@ from fvac.estimation.measurement import Measurement
 from fvac.estimation.nodes import FIRST_CELL, RESTART, UNLISTED, plain_nodes
 from fvac.estimation.rounds import Round, measured, measurement_of
 from fvac.estimation.rounds import spread as spread_of
+from fvac.models.events import Threshold
+from fvac.observations import numbers
 from fvac.partitions.cells import Cells
 from fvac.runs.loop import Row
 
@@ -52,8 +55,12 @@ class WeightedEnsemble(Estimator):
         self.rounds: list[Round] = []
         self.reserve = 0.0  # the steps that a round needs to finish its episodes
         self.search_cut_short = False  # by the budget
+        self.drew_elsewhere = False
+        self.depth = 1.0  # the rarest draw that has been tried
         stage = Stage.EXACT if job.partition is None else Stage.LAST
-        self.coarsening = Coarsening(stage, by_cell=job.quantity.by_cell, bounded=self.bounded)
+        event = job.quantity.event
+        measure = event.measure if isinstance(event, Threshold) and self.bounded else None
+        self.coarsening = Coarsening(stage, job.quantity.by_cell, self.bounded, measure)
         self._start_on_new_cells()
 
     def advance(self, allowance: Allowance, spread: Map = map) -> bool:
@@ -74,6 +81,8 @@ class WeightedEnsemble(Estimator):
 
     def measurement(self) -> Measurement:
         found, chain = measurement_of(self.rounds), self.survey.chain
+        ruled_out = [caveats.tails_tried(self.depth)] if self.depth < 1 else []
+        found = replace(found, ruled_out=ruled_out, not_ruled_out=self._not_ruled_out())
         if chain is None or not found.scale:
             return found
         counted = measured(self.rounds)
@@ -83,6 +92,7 @@ class WeightedEnsemble(Estimator):
         settling = found.diagnostics.settling
         if not self.job.quantity.by_cell:
             settling = min(settling, self.age / (_SETTLING * self.survey.surprised or 1))
+            settling *= not self.search_cut_short
         relaxations = found.diagnostics.relaxations
         renewed = self.job.quantity.is_per_episode and (self.chain_nodes == RESTART).all()
         if not renewed and found.error > 1e-3 * found.scale:
@@ -96,6 +106,18 @@ class WeightedEnsemble(Estimator):
             settling=settling,
         )
         return replace(found, error=error, diagnostics=diagnostics)
+
+    def _not_ruled_out(self) -> list[str]:
+        chain = self.survey.chain
+        if chain is None:
+            return [caveats.rare_step(self.steps)]
+        trials = float(chain.visits @ (self.nodes["target_weight"][: len(chain.visits)] == 1))
+        limits = [caveats.thin_slice(trials), caveats.TOGETHER] if self.survey.draws else []
+        if self.drew_elsewhere:
+            limits.append(caveats.other_generator(trials))
+        if self.coarsening.has_clock:
+            limits.append(caveats.LATER)
+        return [*limits, caveats.UNMET]
 
     @property
     def cells(self) -> int:
@@ -134,11 +156,6 @@ class WeightedEnsemble(Estimator):
     def bounded(self) -> bool:
         """Whether it is known that no state yet unseen is worth more than those seen."""
         return self.job.quantity.is_of_event and not self.job.quantity.by_cell
-
-    @property
-    def closed_classes(self) -> int:
-        chain = self.survey.chain
-        return 0 if chain is None else len(chain.closed_classes)
 
     @property
     def chains_are_in_closed_classes(self) -> bool:
@@ -223,6 +240,7 @@ class WeightedEnsemble(Estimator):
         self.chains = [chain for report in reports for chain in report.chains]
         self.chain_nodes = np.concatenate([result.chain_nodes for result in results])
         self.audit = reports[0].audit
+        self.drew_elsewhere |= any(report.drew_elsewhere for report in reports)
         self.longest = max(result.longest for result in results)
         nodes = np.concatenate([result.truncated_nodes for result in results])
         weights = np.concatenate([result.truncated_weights for result in results])
@@ -253,10 +271,11 @@ class WeightedEnsemble(Estimator):
     def _coarsen(self, novelty: float, room: float) -> bool:
         """If other cells would serve better, start to learn again on those."""
 
-        def sample(steps: int) -> Paths | None:
+        def sample(steps: int, features: Features = numbers) -> Paths | None:
             engine = self.job.new_engine((self.seed, self.steps, CHAINS))
             engine.cells.limit = 0
-            paths = plain_paths(engine, self.chains, min(steps, max(room / 10, SHORT_PATHS)))
+            length = min(steps, max(room / 10, SHORT_PATHS))
+            paths = plain_paths(engine, self.chains, length, features)
             self.steps += engine.steps
             return paths
 
@@ -305,14 +324,15 @@ class WeightedEnsemble(Estimator):
             return
         reach = _SHALLOWEST * min(_TRYING / self.age, 1) ** 3
         depth = max(_SHALLOWEST * chain.rarity, reach**2) if chain.rarity else reach
-        self.depth = max(depth if self.bounded else min(depth, _DEPTH_FOR_REWARDS), LEAST_TAIL)
+        depth = max(depth if self.bounded else min(depth, _DEPTH_FOR_REWARDS), LEAST_TAIL)
+        self.depth = min(self.depth, depth)
         inside = self.nodes["target_weight"] == 1
         floors = np.where(inside, _FLOOR_INSIDE, _EARLY_FLOOR if self.piloting else _FLOOR)
         self.proposals, self.nodes["proposal"] = fit_proposals(
             self.survey.transitions,
             chain,
             draws=self.survey.draws,
-            depth=self.depth,
+            depth=depth,
             floors=floors,
             target_weights=self.nodes["target_weight"],
         )

@@ -63,7 +63,10 @@ _FIELDS = [
     ("in_recurrence_set", np.bool_),
 ]
 _PROGRESS = np.dtype(
-    [(name, np.int64) for name in ("first", "chains_moved", "chain_steps", "longest", "draws", "done")]
+    [
+        (name, np.int64)
+        for name in ("first", "chains_moved", "chain_steps", "longest", "draws", "done")
+    ]
 )
 _STEPS_PER_LINGERER = 10_000  # in a long run, the chains go on while a few particles are still out
 _SECONDS_PER_CHUNK = 0.02

@@ -1,6 +1,6 @@
 """Linear functionals of the observation, fitted to plain paths, to make coarser cells from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -23,10 +23,13 @@ _RIDGE = 0.1
 _MOST_FOR_LSTD, _MOST_PROJECTIONS = 64, 512  # coordinates
 _MOST_NUMBERS = 2_000_000  # in the paths
 
+Features = Callable[[Observation], list[float]]
 Example = tuple[Observation, float]  # an observation, and what it paid
 
 
-def plain_paths(engine: Engine, chains: list[SavedSlot], steps: float) -> "Paths | None":
+def plain_paths(
+    engine: Engine, chains: list[SavedSlot], steps: float, features: Features
+) -> "Paths | None":
     """Go on with some of the saved chains. None if the observations vary in length."""
     population = Population(engine)
     slots = population.allocate(_CHAINS)
@@ -34,7 +37,7 @@ def plain_paths(engine: Engine, chains: list[SavedSlot], steps: float) -> "Paths
     rows: list[list[float]] = []
     ticks = rollout(population, slots, partial(draw_actions, population))
     for _ in islice(ticks, int(steps / _CHAINS)):
-        rows += map(numbers, engine.observations(slots.tolist()))
+        rows += map(features, engine.observations(slots.tolist()))
         if len(rows) * len(rows[-1]) > _MOST_NUMBERS and len(rows) > _RISES * _CHAINS:
             break
     if len(set(map(len, rows))) > 1:

@@ -37,6 +37,7 @@ class Report(NamedTuple):
     chains: list[SavedSlot]
     truncated: list[SavedSlot]  # the first particle that was cut off, if any was
     audit: Audit | None
+    drew_elsewhere: bool  # whether the model used a generator that cannot be steered
 
 
 def repeat(order: Order) -> Report:
@@ -55,6 +56,7 @@ def repeat(order: Order) -> Report:
         rules = rules._replace(
             nodes=nodes, soft_limit=steps + rules.soft_limit, hard_limit=steps + rules.hard_limit
         )
+        generators = order.job.other_generators()
         excursions = run_excursions(
             engine, order.width, rules, order.transitions_expected, order.job.stop_if_cancelled
         )
@@ -69,6 +71,7 @@ def repeat(order: Order) -> Report:
             chains=engine.save(chains),
             truncated=engine.save(excursions.truncated[:1].tolist()),
             audit=engine.audit,
+            drew_elsewhere=order.job.other_generators() != generators,
         )
 
 

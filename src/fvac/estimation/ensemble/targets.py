@@ -15,7 +15,7 @@ _LEAST_QUOTA = 30
 _RECURRENT = 0.8  # the recurrence set holds at least this share of the steps,
 _CHAINS = 0.1  # and the plain chains get at least this share of the effort
 # The effort for what the chain may have missed, much of which serves the estimate too.
-_CAUTION, _EARLY_CAUTION = 0.4, 2.0
+_CAUTION, _EARLY_CAUTION = 0.25, 2.0
 
 
 def steering_nodes(chain: NodeChain, effort: np.ndarray, steps: float) -> np.ndarray:

@@ -19,8 +19,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fvac.copying.generators import GLOBALS
-from fvac.copying.replay import positions
+from fvac.draws.tails import LEAST_TAIL
 from fvac.empirical.allocation import allocate
 from fvac.empirical.counts import merged
 from fvac.engine.engine import Engine
@@ -37,7 +36,6 @@ from fvac.estimation.tabular.probing import new_witnesses
 from fvac.estimation.tabular.sensitivity import Solution, sampled_moves
 from fvac.estimation.tabular.states import by_state
 from fvac.estimation.tabular.table import REPLICATES, Table, new_table, with_room
-from fvac.jit.randomness import compiled_positions
 from fvac.observations import hashable
 from fvac.particles.archive import Archive
 from fvac.particles.population import Population
@@ -55,6 +53,7 @@ class Tuning:
     deepest: float = 1e-140  # or down to this flux, whose square is among the smallest floats
     negligible: float = 0.2  # what is unexplored, beside the standard error
     blind_samples: int = 10_000  # the fewest in all: they meet what probes cannot
+    least_trials: int = 256  # of a state that is relevant, and not tiled
     blind_share: float = 0.25  # of a round of samples, which goes where a plain run would
     flattening: float = 0.6  # steps follow this power of a state's influence, itself an estimate
     # The states will not run out if, past either size, the flux into the frontier is above the
@@ -127,14 +126,13 @@ class TabularEstimator(Estimator):
 
     def _explore(self, size: float, least_flux: float) -> bool:
         """False if the model turns out to draw numbers that no script holds."""
-        generators = [*GLOBALS, *self.job.problem.generators.known]
         pause = self.engine.steps + int(size) + 1
-        before = positions(generators), compiled_positions()
+        before = self.job.other_generators()
         while not explore(
             self._joined(), self.witnesses, np.flatnonzero(self._open_flux()), least_flux, pause
         ):
             pass
-        return (positions(generators), compiled_positions()) == before
+        return self.job.other_generators() == before
 
     def _sample(self, solution: Solution, size: float) -> None:
         states = self._states
@@ -148,11 +146,21 @@ class TabularEstimator(Estimator):
         more = allocate(influence, trials, int(size) - blind, rng.random())
         more += allocate(solution.visits.clip(0, 1) * is_random, trials + more, blind, rng.random())
         cycles = states["cycles"] + (more / costs + rng.random(len(more))).astype(int)
+        cycles = np.maximum(cycles, self._least_cycles(solution))
         cycles[more.argmax()] += cycles[more.argmax()] == states["cycles"][more.argmax()]
         nodes = np.flatnonzero(cycles > states["cycles"])
-        nodes = nodes[np.argsort(trials[nodes] / (trials + more)[nodes])]  # the neediest first
+        nodes = nodes[
+            np.argsort((states["cycles"] / np.maximum(cycles, 1))[nodes])
+        ]  # the neediest first
         while not sample_all(self._joined(), nodes, cycles[nodes]):
             pass
+
+    def _least_cycles(self, solution: Solution) -> np.ndarray:
+        """A state's influence is itself an estimate, which too few trials could keep too low."""
+        states = self._states[: solution.size]
+        trials = REPLICATES * np.maximum(states["cycle"], 1)
+        cycles = np.where(states["is_tiled"], 1, -(-TUNING.least_trials // trials))
+        return cycles * (solution.relevant & states["is_random"])
 
     def _solve(self) -> bool:
         """False if the states will not run out."""
@@ -195,9 +203,12 @@ class TabularEstimator(Estimator):
         if solution.timeless:
             return Measurement(met=True)
         errors = solution.errors
-        error = math.hypot(errors.total, solution.missing + errors.curvature)
+        error = math.hypot(errors.total + 2 * errors.curvature, solution.missing)
         settling = 0.0
-        if not self._wants_breadth():
+        if (
+            not self._wants_breadth()
+            and (self._states["cycles"] >= self._least_cycles(solution)).all()
+        ):
             due = min(TUNING.blind_samples, self.affordable / 4)
             is_random = self._states["is_random"].any()
             settling = float(self.table.progress[0]["samples"] / due) if is_random else math.inf
@@ -220,7 +231,7 @@ class TabularEstimator(Estimator):
         if not flux:
             return [
                 f"Any other state: all {count:,} that could be reached were explored.",
-                caveats.tails_tried(),
+                caveats.tails_tried(LEAST_TAIL),
                 "A rare outcome between two others, down to a probability of 1e-14.",
             ]
         return [
@@ -235,7 +246,7 @@ class TabularEstimator(Estimator):
         if states["axes"].max() > 2:
             limits.append(caveats.TOGETHER)
         if self._open_flux().any() and not (quantity.is_of_event and quantity.is_per_episode):
-            limits.append("A rarer state that holds the model longer, or pays more, than any seen.")
+            limits.append(caveats.BEYOND)
         return limits
 
     @property

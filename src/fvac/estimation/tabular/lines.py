@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fvac.draws.tails import LEAST_TAIL
 from fvac.estimation.tabular.table import AXES, Table, Trial, attempt, is_halted
 from fvac.jit import inline, routine
 from fvac.models.quantities import Amount
 
-DEEPEST = 1e-30  # the rarest draw that is tried
-END = -math.log(DEEPEST)  # a line runs from -END to END
+END = -math.log(LEAST_TAIL)  # a line runs from -END to END
 MAX_SEGMENTS = 128
 _LOCATED = 1e-2  # the width of a bracket at which it is asked whether its cut moves,
 _NUDGE = 0.05  # when the other coordinates do by this much

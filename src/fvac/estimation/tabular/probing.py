@@ -25,6 +25,7 @@ from fvac.estimation.tabular.table import AXES, MAX_OUTCOMES, Table, first_axis,
 from fvac.jit import inline, routine
 
 RARE = 1 / 16  # the probability below which plain samples would too seldom meet a box
+_SLIGHT = 3e-3  # a probability by which boxes may overlap
 _CORNERS = 8
 _MOST_BOXES = 8  # for one outcome
 _BETTER = 8.0  # how much larger a second box must be, where cuts move and so none is exact
@@ -40,7 +41,7 @@ class Witnesses(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     found_along: np.ndarray  # the axis whose side it has from the start
-    ends: np.ndarray  # (axes, 2): the outcomes at the ends of the ordinary point's lines
+    ends: np.ndarray  # (axes, 2): the outcomes at the ends of the ordinary point's lines, if slight
     size: np.ndarray  # one item
     line: Line
 
@@ -141,6 +142,8 @@ def _scan(table: Table, witnesses: Witnesses, number: int, first: int) -> int:
         bisect(table, line, axis, weight, _probe_ends(table, witnesses, number, axis, weight))
         if is_halted(table):
             break
+        if number == 0:
+            _note_ends(witnesses, axis)
         axes = max(axes, _take_segments(witnesses, number, axis))
     return axes
 
@@ -155,16 +158,22 @@ def _probe_ends(table: Table, witnesses: Witnesses, number: int, axis: int, weig
     line, stack = witnesses.line, witnesses.line.stack
     stack[1] = witnesses.probes[number]
     stack[1].position = line.point[axis]
-    is_rare = weight < RARE and axis < witnesses.probes[0].axes
+    is_rare = number > 0 and weight < RARE and axis < witnesses.probes[0].axes
     for end, position in enumerate((END, -END)):
         probe(table, line, axis, position, stack, 2 * end)
         outcome = stack[2 * end].outcome
-        if number == 0:
-            witnesses.ends[axis, end] = outcome
-        elif is_rare and outcome == witnesses.ends[axis, end] != witnesses.probes[0].outcome:
+        if is_rare and outcome == witnesses.ends[axis, end]:
             stack[2 * end] = stack[1]
             stack[2 * end].position = position
     return 3
+
+
+@inline
+def _note_ends(witnesses: Witnesses, axis: int) -> None:
+    line = witnesses.line
+    for end, segment in enumerate((line.findings[0].segments - 1, 0)):
+        is_slight = between(line.cuts[segment], line.cuts[segment + 1]) < _SLIGHT
+        witnesses.ends[axis, end] = line.segments[segment].outcome if is_slight else -1
 
 
 @inline

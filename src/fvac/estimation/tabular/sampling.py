@@ -13,7 +13,7 @@ import numpy as np
 
 from fvac.arrays import GOLDEN
 from fvac.draws.tails import tail_of
-from fvac.estimation.tabular.lines import DEEPEST, END, below, between
+from fvac.estimation.tabular.lines import END, below, between
 from fvac.estimation.tabular.probing import RARE, Witnesses, box_mass
 from fvac.estimation.tabular.table import (
     AXES,
@@ -159,7 +159,7 @@ def _draw_point(table: Table, node: int, series: int, index: int, point: np.ndar
     for side in sides:
         point[side.axis] = _quantile(side.low, side.high, side.soft, point[side.axis])
     for axis in range(table.states[node].axes):
-        point[axis] = tail_of(max(point[axis], DEEPEST))
+        point[axis] = tail_of(point[axis])
     for side in sides:
         if side.mirrored:
             point[side.axis] = -point[side.axis]

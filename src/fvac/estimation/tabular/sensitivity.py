@@ -115,6 +115,11 @@ class Solution:
         return np.where(self.recurrent, np.ptp(bias) + payment, np.ptp(gains) + rate)
 
     @cached_property
+    def relevant(self) -> np.ndarray:
+        """Whether an unseen outcome of the node's step could matter."""
+        return self.occupancy * self.worth > self.scale / 100
+
+    @cached_property
     def missing(self) -> float:
         """If the chain restarts only because it runs into the unexplored, all is still to come."""
         moves = self.moves

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fvac.arrays import grown
-from fvac.draws.tails import uniform_of
+from fvac.draws import FLOOR, floored, uniform_of
 from fvac.empirical.counts import TransitionCounts, add, new_counts
 from fvac.engine.machine import Machine, order_reset, order_script, order_step
 from fvac.engine.record import MAX_DRAWS
@@ -24,7 +24,6 @@ REPLICATES = 6  # independent samples of each state, whose spread gives the erro
 PROBED = REPLICATES  # in place of a replicate: what probes found
 MAX_OUTCOMES = 512  # of one state
 SURPRISES = 8
-_LEAST_SHARE = 0.01  # of the trials, for each action that the policy may take
 
 STATE = np.dtype(
     [
@@ -235,10 +234,10 @@ def _select_action(machine: Machine, slot: int, uniform: float) -> tuple[int, fl
     probabilities = machine.action_probabilities[slot]
     total = 0.0
     for probability in probabilities:
-        total += max(probability, _LEAST_SHARE) if probability > 0 else 0.0
+        total += floored(probability, FLOOR)
     chosen, point = 0, uniform * total
     for action, probability in enumerate(probabilities):
         if probability > 0 and point >= 0:
             chosen = action
-            point -= max(probability, _LEAST_SHARE)
-    return chosen, total * probabilities[chosen] / max(probabilities[chosen], _LEAST_SHARE)
+            point -= max(probability, FLOOR)
+    return chosen, total * probabilities[chosen] / max(probabilities[chosen], FLOOR)
