@@ -14,6 +14,7 @@ from scipy.stats import gamma, norm
 import fvac
 from fvac.engine.engine import Engine
 from fvac.estimation.ensemble.functionals import plain_paths
+from fvac.observations import numbers
 from fvac.partitions.cells import Cells
 from fvac.partitions.projection import Projection
 
@@ -74,7 +75,7 @@ def test_the_last_queue_s_forecast_counts_the_jobs_on_their_way():
     engine = Engine(fvac.problem("tandem", services=(3, 3, 2), capacities=(50, 50, 50)), 0)
     engine.reserve(8)
     engine.reset(range(8))
-    paths = plain_paths(engine, engine.save(range(8)), 8000)
+    paths = plain_paths(engine, engine.save(range(8)), 8000, numbers)
     first, _, last, _ = paths.axes()
     assert paths.lstd_value(last) == pytest.approx([1, 1, 1], abs=0.3)
     assert paths.lstd_value(first).tolist() == [1, 0, 0]

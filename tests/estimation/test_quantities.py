@@ -134,9 +134,17 @@ def test_a_trillion_states_are_coarsened():
     assert_near(result, 1 - (1 - one) ** kinds, 0.15)
 
 
-def test_intervals_cover():
-    queue = fvac.problem("mm1k", capacity=15)
-    results = [fvac.estimate(queue, 80_000, seed, workers=1) for seed in range(60)]
+@numba.njit
+def racing(jobs, action, rng):
+    arrival, departure = rng.exponential(2.0), rng.exponential(1.0) if jobs else math.inf
+    after = min(jobs + 1, 15) if arrival < departure else jobs - 1
+    return fvac.outcome(after, duration=min(arrival, departure))
+
+
+@pytest.mark.parametrize("cell", [None, abs], ids=["listed", "particles"])
+def test_intervals_cover(cell):
+    queue = fvac.Simulator(0, racing, event=lambda jobs: jobs == 15)
+    results = [fvac.estimate(queue, 80_000, seed, cell=cell, workers=1) for seed in range(60)]
     values = np.array([result.value for result in results]) / full_share(15)
     assert sum(result.low <= full_share(15) <= result.high for result in results) >= 52
     assert abs(values.mean() - 1) < 4 * values.std() / math.sqrt(len(values))

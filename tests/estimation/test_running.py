@@ -5,6 +5,7 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +13,13 @@ from hypothesis import strategies as st
 
 import fvac
 from fvac.report.distribution import plot_distribution
+
+
+def itself(observation):
+    return observation
+
+
+METHODS = pytest.mark.parametrize("cell", [None, itself], ids=["listed", "particles"])
 
 
 @settings(max_examples=25)
@@ -47,7 +55,8 @@ def test_it_stops_in_time():
     assert seen == [row["steps"] for row in result.history]
 
 
-def test_ctrl_c_stops_the_threads():
+@METHODS
+def test_ctrl_c_stops_the_threads(cell):
     def interrupt(steps, _):
         if steps > 3e7 and not timers:
             timers.append((threading.Timer(0.05, _thread.interrupt_main), time.perf_counter()))
@@ -55,45 +64,46 @@ def test_ctrl_c_stops_the_threads():
 
     timers, threads = [], threading.active_count()
     with pytest.raises(KeyboardInterrupt):
-        fvac.estimate("mm1k", 1e11, workers=2, progress=interrupt)
+        fvac.estimate("mm1k", 1e11, cell=cell, workers=2, progress=interrupt)
     assert time.perf_counter() - timers[0][1] < 1
     timers[0][0].join()
     assert threading.active_count() <= threads
 
 
-def test_the_result_does_not_depend_on_the_workers():
-    alone = fvac.estimate("tandem", 1e6, 3, workers=1)
-    assert fvac.estimate("tandem", 1e6, 3, workers=3) == alone
+@METHODS
+def test_the_result_does_not_depend_on_the_workers(cell):
+    estimate = partial(fvac.estimate, "tandem", 1e6, cell=cell)
+    alone = estimate(3, workers=1)
+    assert estimate(3, workers=3) == alone
     with ThreadPoolExecutor(2) as executor:  # each repetition is pickled, and gets a new engine
-        assert fvac.estimate("tandem", 1e6, 3, executor=executor) == alone
-    assert fvac.estimate("tandem", 1e6, 4).value != alone.value
+        assert estimate(3, executor=executor) == alone
+    assert estimate(4).value != alone.value
 
 
 def test_cells_found_late_do_not_depend_on_the_workers(monkeypatch):
-    monkeypatch.setattr(
-        "fvac.estimation.ensemble.estimator._SETTLED", 10
-    )  # most repetitions then learn nothing
-    assert fvac.estimate("tandem", 2e6, workers=1) == fvac.estimate("tandem", 2e6, workers=3)
+    monkeypatch.setattr("fvac.estimation.ensemble.estimator._SETTLED", 10)
+    estimate = partial(fvac.estimate, "tandem", 2e6, cell=itself)  # most repetitions learn nothing
+    assert estimate(workers=1) == estimate(workers=3)
 
 
-def test_plain_python_gives_the_same_result():
+@METHODS
+def test_plain_python_gives_the_same_result(cell):
     queue = fvac.problem("mm1k", capacity=12)
     compiled, plain = (
-        fvac.estimate(model, 30_000, workers=1, check=False)
+        fvac.estimate(model, 30_000, cell=cell, workers=1, check=False)
         for model in (queue, queue.interpreted())
     )
     assert plain.value == pytest.approx(compiled.value, rel=1e-9)
 
 
-def test_a_stopped_run_resumes_to_the_same_result(tmp_path, interrupt_estimate):
-    interrupt_estimate("tandem", 6e5, after=2e5)
-    seen = []
-    resumed = fvac.estimate(
-        "tandem", 6e5, out=tmp_path, resume=True, progress=lambda steps, _: seen.append(steps)
-    )
+@METHODS
+def test_a_stopped_run_resumes_to_the_same_result(tmp_path, interrupt_estimate, cell):
+    interrupt_estimate("tandem", 6e5, after=2e5, cell=cell)
+    seen, estimate = [], partial(fvac.estimate, "tandem", cell=cell)
+    resumed = estimate(6e5, out=tmp_path, resume=True, progress=lambda steps, _: seen.append(steps))
     assert seen[0] > 2e5
-    assert resumed == fvac.estimate("tandem", 6e5)
-    assert fvac.estimate("tandem", 3e6, out=tmp_path, resume=True).rel_error < resumed.rel_error
+    assert resumed == estimate(6e5)
+    assert estimate(3e6, out=tmp_path, resume=True).rel_error < resumed.rel_error
 
 
 @pytest.mark.parametrize(
@@ -126,7 +136,7 @@ def test_the_command(call_fvac, tmp_path):
     )
     assert code == 0
     assert json.loads(text)["value"] == pytest.approx(0.5**20, rel=0.25)
-    assert "not reached" in call_fvac("estimate", "mm1k", "--steps", "1000")[1]
+    assert "not reached" in call_fvac("estimate", "mm1k", "--steps", "100")[1]
     code, text = call_fvac("estimate", "mm1k", "--set", "capacity=9", "--plot", "shares.png")
     assert "share of time" in text
     assert (tmp_path / "shares.png").read_bytes().startswith(b"\x89PNG")

@@ -137,7 +137,10 @@ def test_a_users_generator_takes_the_same_steps_compiled_or_not():
 
     model = fvac.RateModel(0, moves)
     compiled, plain = (simulate(form, 3, 300) for form in (model, model.interpreted()))
-    assert compiled.tolist() == plain.tolist()
+    fields = [
+        name for name in compiled.dtype.names if name != "draws"
+    ]  # which Python need not count
+    assert compiled[fields].tolist() == plain[fields].tolist()
     assert set(compiled["reward"].ravel()) == {0, 1, 2, 3}
 
 

@@ -36,7 +36,8 @@ class Estimate(ConfidenceInterval, Result):
 
     def rounded(self) -> list[str]:
         """The value and its bounds, with the digits that tell them apart."""
-        digits = 2 + round(-math.log10(self.rel_error)) if 1e-15 < self.rel_error < 0.01 else 4
+        reach = (self.high - self.low) / 4 / abs(self.value or 1)
+        digits = 2 + round(-math.log10(reach)) if self.rel_error and 0 < reach < 0.01 else 4
         return [f"{number:.{digits}g}" for number in (self.value, self.low, self.high)]
 
     def __str__(self) -> str:

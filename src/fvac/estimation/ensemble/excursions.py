@@ -278,7 +278,9 @@ def _account(particles: Particles, rules: Rules, tally: _Tally, slot: int, is_ch
     denominator = amount(rules.denominator, record, particle.in_event, record.event, ended)
     node = RESTART if ended else record.cell + FIRST_CELL
 
-    if rules.count_transitions and not (is_chain and rules.delegating):
+    # Beside steered steps, plain ones would only thin out the counts of what they seldom meet.
+    is_spare = is_chain and rules.delegating and _steering(rules, particle.node).target_weight > 0
+    if rules.count_transitions and not is_spare:
         counts, source = tally.transitions, particle.node
         share = 1.0 if is_chain else min(before / particle.target_weight, HEAVY)
         ratio *= record.likelihood_ratio

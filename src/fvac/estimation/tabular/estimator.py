@@ -47,7 +47,8 @@ from fvac.runs.loop import Row
 class Tuning:
     first_round: int = 2000
     growth: float = 0.3  # a round's steps, as a share of those before it
-    largest_round: int = 2**24  # about a second, so that Ctrl-C need not wait
+    largest_round: int = 2**26
+    chunk: int = 2**20  # steps, between which Ctrl-C is heard
     # A far state may hold a well or a fortune, which no flux bounds. So exploring goes on for:
     breadth: int = 2000  # this many states,
     deepest: float = 1e-140  # or down to this flux, whose square is among the smallest floats
@@ -63,7 +64,8 @@ class Tuning:
     most_states: int = 50_000
     # unless they lie along a line, such as a clock's, which may yet end or come round:
     thin: int = 50  # states for each step of depth
-    longest_line: int = 250_000  # states
+    long_line: int = 500  # states; past that, it may take a fifth of the budget
+    longest_line: int = 250_000
 
 
 TUNING = Tuning()
@@ -126,7 +128,7 @@ class TabularEstimator(Estimator):
 
     def _explore(self, size: float, least_flux: float) -> bool:
         """False if the model turns out to draw numbers that no script holds."""
-        pause = self.engine.steps + int(size) + 1
+        pause = self.engine.steps + int(min(size, TUNING.chunk)) + 1
         before = self.job.other_generators()
         while not explore(
             self._joined(), self.witnesses, np.flatnonzero(self._open_flux()), least_flux, pause
@@ -152,8 +154,12 @@ class TabularEstimator(Estimator):
         nodes = nodes[
             np.argsort((states["cycles"] / np.maximum(cycles, 1))[nodes])
         ]  # the neediest first
-        while not sample_all(self._joined(), nodes, cycles[nodes]):
-            pass
+        progress, has_room, before = self.table.progress[0], False, -1
+        limit = int(progress["limit"])
+        while self.engine.steps > before or not has_room:
+            before = self.engine.steps
+            progress["limit"] = min(before + TUNING.chunk, limit)
+            has_room = sample_all(self._joined(), nodes, cycles[nodes])
 
     def _least_cycles(self, solution: Solution) -> np.ndarray:
         """A state's influence is itself an estimate, which too few trials could keep too low."""
@@ -192,7 +198,8 @@ class TabularEstimator(Estimator):
         if width and self.steps > self.affordable / 2:
             return not (solution.met and solution.missing < solution.scale)
         if size < TUNING.thin * self._states["depth"].max():
-            return bool(size > TUNING.longest_line)
+            is_dear = size > TUNING.long_line and self.steps > self.affordable / 5
+            return bool(is_dear or size > TUNING.longest_line)
         is_large = width > TUNING.wide_frontier or size > TUNING.many_states
         return bool((is_large and flux > size**-1.5) or size > TUNING.most_states)
 
