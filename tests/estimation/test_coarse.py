@@ -115,7 +115,7 @@ def test_plain_python_and_two_workers_give_the_same_result():
 
 def test_a_distribution_is_in_the_observation_s_units():
     model = fvac.Simulator(np.zeros(1), normals, event=lambda state: state[0] > 3)
-    shares = fvac.estimate(model, 300_000, quantity="distribution").distribution
+    shares = fvac.estimate(model, 1e6, quantity="distribution").distribution
     beyond = sum(share for (corner,), share in shares.items() if corner >= 2)
     assert beyond == pytest.approx(norm.sf(2), rel=0.25)
 

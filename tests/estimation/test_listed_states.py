@@ -19,10 +19,10 @@ def assert_right(result, exact):
     assert result.value == pytest.approx(exact, rel=0.35, abs=0)
 
 
-def hitting(step, **options):
+def hitting(step, steps=2e5):
     """The chance that the step from state 0 leads to state 1."""
     model = fvac.Simulator(0, step, event=lambda state: state == 1)
-    return fvac.estimate(model, quantity="hitting", rel_error=0.05, workers=1, **options)
+    return fvac.estimate(model, quantity="hitting", steps=steps, rel_error=0.05, workers=1)
 
 
 @settings(max_examples=25)

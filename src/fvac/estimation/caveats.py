@@ -17,9 +17,8 @@ def thin_slice(trials: float) -> str:
     )
 
 
-def rare_step(trials: float) -> str:
-    return f"A single step with a probability below about {3 / max(trials, 3):.0e}."
-
-
-def other_generator(trials: float) -> str:
-    return f"{rare_step(trials)[:-1]}, since the model draws from a generator that is not steered."
+def unsteered_step(trials: float) -> str:
+    return (
+        f"A single step with a probability below about {3 / max(trials, 3):.0e}, if it comes of "
+        "random numbers that were not steered."
+    )

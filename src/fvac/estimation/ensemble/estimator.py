@@ -25,7 +25,7 @@ from fvac.estimation.ensemble.survey import Survey
 from fvac.estimation.estimator import Allowance, ByCell, Estimator, Map
 from fvac.estimation.job import Job
 from fvac.estimation.levels import level_rows
-from fvac.estimation.measurement import Measurement
+from fvac.estimation.measurement import Diagnostics, Measurement
 from fvac.estimation.nodes import FIRST_CELL, RESTART, UNLISTED, plain_nodes
 from fvac.estimation.rounds import Round, measured, measurement_of
 from fvac.estimation.rounds import spread as spread_of
@@ -83,6 +83,8 @@ class WeightedEnsemble(Estimator):
         found, chain = measurement_of(self.rounds), self.survey.chain
         ruled_out = [caveats.tails_tried(self.depth)] if self.depth < 1 else []
         found = replace(found, ruled_out=ruled_out, not_ruled_out=self._not_ruled_out())
+        if self.chains_are_in_closed_classes and found.error == 0:  # nothing more will happen
+            return replace(found, diagnostics=Diagnostics())
         if chain is None or not found.scale:
             return found
         counted = measured(self.rounds)
@@ -110,11 +112,11 @@ class WeightedEnsemble(Estimator):
     def _not_ruled_out(self) -> list[str]:
         chain = self.survey.chain
         if chain is None:
-            return [caveats.rare_step(self.steps)]
+            return [caveats.unsteered_step(self.steps)]
         trials = float(chain.visits @ (self.nodes["target_weight"][: len(chain.visits)] == 1))
         limits = [caveats.thin_slice(trials), caveats.TOGETHER] if self.survey.draws else []
-        if self.drew_elsewhere:
-            limits.append(caveats.other_generator(trials))
+        if self.drew_elsewhere or not limits:
+            limits.append(caveats.unsteered_step(trials))
         if self.coarsening.has_clock:
             limits.append(caveats.LATER)
         return [*limits, caveats.UNMET]

@@ -51,6 +51,7 @@ class Tuning:
     chunk: int = 2**20  # steps, between which Ctrl-C is heard
     # A far state may hold a well or a fortune, which no flux bounds. So exploring goes on for:
     breadth: int = 2000  # this many states,
+    breadth_steps: int = 100_000  # or steps,
     deepest: float = 1e-140  # or down to this flux, whose square is among the smallest floats
     negligible: float = 0.2  # what is unexplored, beside the standard error
     blind_samples: int = 10_000  # the fewest in all: they meet what probes cannot
@@ -123,8 +124,12 @@ class TabularEstimator(Estimator):
         quantity = self.job.quantity
         if quantity.is_of_event and quantity.is_per_episode:  # nothing is worth more than 1
             return False
-        has_time = self._explored.sum() < TUNING.breadth and self.steps < self.affordable / 2
-        return bool(has_time and self._open_flux().max() > TUNING.deepest)
+        has_time = self.steps < min(TUNING.breadth_steps, self.affordable / 2)
+        return bool(
+            has_time
+            and self._explored.sum() < TUNING.breadth
+            and self._open_flux().max() > TUNING.deepest
+        )
 
     def _explore(self, size: float, least_flux: float) -> bool:
         """False if the model turns out to draw numbers that no script holds."""
@@ -141,7 +146,9 @@ class TabularEstimator(Estimator):
         costs = REPLICATES * np.maximum(states["cycle"], 1)
         trials, rng = (states["cycles"] * costs).astype(float), self.engine.rng
         is_random = self._explored & states["is_random"]
-        influence = (solution.errors.influence * is_random) ** TUNING.flattening
+        errors = solution.errors
+        influence = np.maximum(errors.influence, errors.deviations * np.sqrt(trials) / 2)
+        influence = (influence * is_random) ** TUNING.flattening
         if self.job.quantity.by_cell or not influence.any():
             influence = 1.0 * is_random
         blind = int(TUNING.blind_share * size)

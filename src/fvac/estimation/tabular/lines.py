@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fvac.draws.tails import LEAST_TAIL
+from fvac.estimation.nodes import RESTART
 from fvac.estimation.tabular.table import AXES, Table, Trial, attempt, is_halted
 from fvac.jit import inline, routine
 from fvac.models.quantities import Amount
@@ -29,7 +30,10 @@ _REWARD_FACTOR, _TIME_FACTOR = 16.0, 1024.0
 PROBE = np.dtype(
     [
         ("position", float),
-        ("outcome", np.int64),  # the target, the number of draws, and the sizes of the amounts
+        (
+            "outcome",
+            np.int64,
+        ),  # the state reached, the number of draws, and the sizes of the amounts
         *Trial.__annotations__.items(),
     ]
 )
@@ -127,7 +131,8 @@ def probe(table: Table, line: Line, axis: int, position: float, into: np.ndarray
     result = into[at]
     result.position = position
     branch = min(trial.axes, findings.axes + _MORE_DRAWS)
-    result.outcome = trial.target << 28 | branch << 20 | numerator << 10 | denominator
+    arrival = 2 * table.particles.machine.records[table.slot[0]].cell + (trial.target == RESTART)
+    result.outcome = arrival << 28 | branch << 20 | numerator << 10 | denominator
     result.target, result.numerator, result.denominator = trial[:3]
     result.duration, result.ratio, result.axes = trial[3:]
 

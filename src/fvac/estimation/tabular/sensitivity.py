@@ -37,7 +37,9 @@ class Moves:
     probabilities: np.ndarray  # (pairs, REPLICATES), as are the next two
     numerators: np.ndarray
     denominators: np.ndarray
-    deviations: np.ndarray  # (pairs, 2): of the numerator and the denominator within the pair
+    deviations: (
+        np.ndarray
+    )  # (pairs, 2): about the mean absolute ones of both amounts, within a pair
     unsampled: np.ndarray  # the probability that probes suggest, if no sample has met the pair
 
 
@@ -58,7 +60,9 @@ def sampled_moves(entries: np.ndarray, states: np.ndarray) -> Moves:
     for column, squares in enumerate(("reward_reward", "time_time")):
         scale = entries["scale"] if squares == "reward_reward" else 1.0
         spread = scale * np.sqrt(entries[squares] * entries["weight"]) * sampled
-        deviations[:, column] = np.bincount(pairs, spread, len(keys)) / np.where(totals, totals, 1)
+        deviation = np.bincount(pairs, spread, len(keys))
+        mean = abs(sums[1 + column, :, :PROBED].sum(axis=1))
+        deviations[:, column] = np.minimum(deviation, 2 * mean) / np.where(totals, totals, 1)
 
     unsampled = np.where(totals == 0, weights[:, PROBED], 0)
     cycles = np.maximum(states["cycles"][sources], 1)
