@@ -123,6 +123,25 @@ def test_an_error_at_an_extreme_draw_names_it():
         hitting(step)
 
 
+def test_an_infinite_reward_at_an_extreme_draw_names_it():
+    @numba.njit
+    def step(state, action, rng):
+        rng.random()
+        return fvac.outcome(0, reward=np.exp(20 * rng.exponential()))
+
+    with pytest.raises(fvac.FvacError, match=r"draw number 2 .*upper tail.*NaN or infinite"):
+        fvac.estimate(fvac.Simulator(0, step), 1e4, check=False)
+
+
+def test_a_time_that_is_steered_to_nothing_may_round_below_it():
+    def step(state, action, rng):  # what is left of a Weibull life, at the age of 3
+        return fvac.outcome(
+            0, reward=1, duration=(3**1.3 + rng.exponential()) ** (1 / 1.3) - 3 - 1e-15
+        )
+
+    assert fvac.estimate(fvac.Simulator(0, step), 1e4, workers=1).value > 1
+
+
 OTHER_RANDOMNESS = {
     "Python's": lambda rng: random.random() < 1 / 3,
     "a method that is not steered": lambda rng: rng.permutation(3)[0] == 0,

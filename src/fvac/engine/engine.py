@@ -137,7 +137,9 @@ class Engine:
     def blaming_draws(self) -> AbstractContextManager[None]:
         """Within this, a step that fails after an extreme scripted draw says which draw it was."""
         cursor = self._slots.cursor
-        return nullcontext() if cursor is None else blaming(cursor, self.problem.name)
+        if cursor is None:
+            return nullcontext()
+        return blaming(cursor, self.problem.name, self._faulty_script)
 
     def copy(self, sources: Indices, targets: Indices) -> None:
         """Copy slot by slot, in order."""
@@ -190,6 +192,15 @@ class Engine:
         self.machine.steps[0], self.machine.episodes[0] = state["counts"]
         self.machine.scripts[:] = state["scripts"]
         self._set_slots(*state["slots"])
+
+    def _faulty_script(self) -> np.ndarray:
+        """The scripted draws of a step that gave an impossible number, if there is one."""
+        records = self.records
+        total = abs(records["reward"]) + abs(records["tally"]) + records["duration"]
+        for record in records[~np.isfinite(total) | (records["duration"] < 0)]:
+            draws = min(record["draws"], record["script_length"])
+            return self.machine.scripts[record["script_row"], :draws]
+        return np.zeros(0)
 
     def _batch(self, slots: Indices) -> np.ndarray:
         batch = np.ascontiguousarray(slots, np.int64)

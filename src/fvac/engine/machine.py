@@ -16,6 +16,7 @@ from fvac.models.step import require_finite
 from fvac.partitions.projection import TERM
 
 UNLABELLED = -2  # the cell of a slot whose key the memo lacks
+_ROUNDING = 1e-6  # by which a time that was steered to almost nothing may come out below it
 
 
 class Compiled(NamedTuple):
@@ -120,6 +121,8 @@ def execute(machine: Machine, batch: np.ndarray) -> None:
     _ask_python(machine, batch)
     for slot in batch:
         record = records[np.uint64(slot)]
+        if record.script_length and -_ROUNDING < record.duration < 0:
+            record.duration = 0.0
         require_finite(record)
         if record.terminated or record.truncated:
             machine.episodes[0] += 1

@@ -6,6 +6,7 @@ from zlib import crc32
 
 import numba
 from numba.core.dispatcher import Dispatcher
+from numba.core.types import unliteral
 from numba.extending import register_jitable
 
 from fvac.jit.cache import cache_on_disk, describe
@@ -30,7 +31,10 @@ def hot(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Like `hot`, for a large function with several callers: it is compiled once, not into each."""
-    return _cached(function, nogil=True, _nrt=False)
+    compiled = cast(Dispatcher, _cached(function, nogil=True, _nrt=False))
+    template = compiled.get_call_template  # which would compile it again for each constant passed
+    compiled.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
