@@ -10,10 +10,12 @@ def tails_tried(depth: float) -> str:
     return f"A rare outcome in either tail of a draw, down to a probability of {depth:.0e}."
 
 
-def thin_slice(trials: float) -> str:
+def thin_slice(most_trials: float, fewest_trials: float = 0) -> str:
+    """Of a state's step. By the rule of three, n trials seldom miss a probability of 3 / n."""
+    others = f"{3 / max(fewest_trials, 3):.0e} in the least" if fewest_trials else "more in others"
     return (
-        "A slice of a draw with the same outcome on both sides, if its probability is below "
-        f"about {3 / max(trials, 3):.0e}."
+        "A slice of a draw with the same outcome on both sides, if its probability is below about "
+        f"{3 / max(most_trials, 3):.0e} in the most tried states, or {others}."
     )
 
 

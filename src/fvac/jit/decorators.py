@@ -6,7 +6,6 @@ from zlib import crc32
 
 import numba
 from numba.core.dispatcher import Dispatcher
-from numba.core.types import unliteral
 from numba.extending import register_jitable
 
 from fvac.jit.cache import cache_on_disk, describe
@@ -29,17 +28,14 @@ def hot(function: Function) -> Function:
     return _cached(function, nogil=True, _nrt=False, forceinline=True)
 
 
-def routine(function: Function) -> Function:
-    """Like `hot`, for a large function with several callers: it is compiled once, not into each."""
-    compiled = cast(Dispatcher, _cached(function, nogil=True, _nrt=False))
-    template = compiled.get_call_template  # which would compile it again for each constant passed
-    compiled.get_call_template = lambda args, kws: template(tuple(map(unliteral, args)), kws)
-    return cast(Function, compiled)
-
-
 def inline(function: Function) -> Function:
     """Like `hot`, for a helper of compiled code. It is quicker to compile, and stays Python too."""
     return register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function)
+
+
+def routine(function: Function) -> Function:
+    """Like `inline`, for a large helper: it is called, not copied into each of its callers."""
+    return register_jitable(error_model="numpy", _nrt=False)(function)
 
 
 def jitable(function: Function) -> Function:

@@ -256,7 +256,12 @@ class TabularEstimator(Estimator):
     def _not_ruled_out(self) -> list[str]:
         states, quantity = self._states, self.job.quantity
         trials = REPLICATES * states["cycle"] * states["cycles"]
-        limits = [caveats.thin_slice(trials.max())] if states["is_random"].any() else []
+        counted = states["is_random"].copy()
+        if self.solution is not None and self.solution.met:
+            counted &= self.solution.relevant
+        limits = []
+        if counted.any():
+            limits.append(caveats.thin_slice(trials[counted].max(), trials[counted].min()))
         if states["axes"].max() > 2:
             limits.append(caveats.TOGETHER)
         if self._open_flux().any() and not (quantity.is_of_event and quantity.is_per_episode):
