@@ -24,7 +24,9 @@ STUDIES = [
     "thresholds.py",
     "gymnasium_tasks.py",
     "neural.py",
-    *(f"estimation.py {part}" for part in ("steps", "coverage", "large", "published", "memory")),
+    *(f"estimation.py {part}" for part in ("coverage", "large", "published", "memory")),
+    "reliability.py random",
+    "reliability.py steps",
     "runs.py",
 ]
 

@@ -1,4 +1,4 @@
-"""The estimator's figures: python benchmarks/estimation.py steps|coverage|large|published|memory
+"""The estimator's figures: python benchmarks/estimation.py coverage|large|published|memory
 
 A number after the name sets how many seeds to use, from 1000 up (2000 for `large`).
 """
@@ -37,39 +37,6 @@ def runs(problem, seeds, first=FIRST_SEED, **options):
     return [fvac.estimate(problem, seed=seed, workers=1, **options) for seed in chosen]
 
 
-def last_queue(queues):
-    return queues[-1]
-
-
-def fewest_spares(spares, failed):
-    return max(count - spare for count, spare in zip(failed, spares, strict=True))
-
-
-def steps(seeds=100):
-    """The steps for a 10% error, from the true errors of runs at a budget: budget (rms / 0.1)²."""
-    cases = {
-        "mm1k": (1.4e6, None),
-        "tandem (4, 2)": (1.5e6, last_queue),
-        "tandem (2, 3)": (3e6, last_queue),
-        "repair": (5e5, partial(fewest_spares, (5, 6, 7))),
-        "repair, 4 kinds": (1e6, partial(fewest_spares, (3, 4, 3, 5))),
-    }
-    for name, (budget, score) in cases.items():
-        problem = PROBLEMS[name]()
-        exact = fvac.solve(problem).value
-        for label, options in {"automatic": {}, "own score": {"score": score}}.items():
-            if None not in options.values():
-                results = runs(problem, seeds, steps=budget, **options)
-                errors = np.array([result.value for result in results]) / exact - 1
-                held = sum(result.low <= exact <= result.high for result in results)
-                needed = budget * np.mean(errors**2) / 0.01
-                print(
-                    f"{name:<16}{label}  {needed:.2g} steps; at {budget:.2g}, "
-                    f"bias {errors.mean():+.1%}, held {held}/{seeds}",
-                    flush=True,
-                )
-
-
 def coverage(seeds=200, *names):
     """Intervals that hold the exact value, among the runs that call themselves reliable."""
     for name in names or PROBLEMS:
@@ -88,7 +55,7 @@ def coverage(seeds=200, *names):
         print(f"{name:<16}{';  '.join(texts)}", flush=True)
 
 
-def large(seeds=40, *names):
+def large(seeds=20, *names):
     """Runs that stop at an error of 10%, or else at 3e7 steps, on models too large to list."""
     for name, (problem, exact) in models().items():
         if name in names or not names:
@@ -113,7 +80,8 @@ def published():
 def memory():
     """The process's peak so far, after each run."""
     eight = fvac.problem("tandem", services=[3] * 7 + [2], capacities=[31] * 8)
-    for problem, budget in (("mm1k", 1e6), ("mm1k", 1e9), (eight, 3e7)):
+    waits, _ = models()["Lindley"]
+    for problem, budget in (("mm1k", 1e6), ("mm1k", 1e8), (waits, 1e6), (waits, 1e8), (eight, 3e7)):
         result = fvac.estimate(problem, budget, FIRST_SEED)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(f"{result.problem}: {result}, {result.seconds:.1f} s, {peak:.0f} MB", flush=True)
@@ -121,5 +89,5 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (steps, coverage, large, published, memory)}
+    parts = {part.__name__: part for part in (coverage, large, published, memory)}
     parts[sys.argv[1]](*map(int, sys.argv[2:3]), *sys.argv[3:])

@@ -1,6 +1,6 @@
 """What the compiler pass in `fvac.jit.generators` gains: python benchmarks/generators.py
 
-It times whole estimates on a compiled `RateModel` that yields its transitions in a loop.
+It times plain simulation on a compiled `RateModel` that yields its transitions in a loop.
 """
 
 import time
@@ -25,7 +25,7 @@ def seconds():
     times = []
     for _ in range(4):
         began = time.process_time()
-        fvac.estimate(model, 1e7, workers=1)
+        fvac.estimate(model, 1e7, method="monte-carlo", workers=1)
         times.append(time.process_time() - began)
     return min(times)
 

@@ -14,16 +14,16 @@ def slow_step(jobs, action, rng):
 
 
 SLOW = fvac.Simulator(0, slow_step, 2)
-SPREAD = {
-    "estimate, compiled": lambda **how: fvac.estimate("tandem", 4e8, **how),
-    "estimate, slow Python": lambda **how: fvac.estimate(SLOW, 4e5, **how),
+SPREAD = {  # a cell asks for particles, which use all the cores
+    "estimate, compiled": lambda **how: fvac.estimate("tandem", 2e8, cell=tuple, **how),
+    "estimate, slow Python": lambda **how: fvac.estimate(SLOW, 3e5, cell=int, **how),
     "compare, compiled": lambda **how: fvac.compare("routing", ["fvac"], 60, 1e6, **how),
     "compare, slow Python": lambda **how: fvac.compare(SLOW, ["fvac"], 24, 1000, **how),
 }
 KEPT = {
     "train, compiled": lambda **how: fvac.train("maze-20x20", 3e7, **how),
     "train, Gymnasium": lambda **how: fvac.train("Taxi-v4", 3e5, **how),
-    "estimate, compiled": lambda **how: fvac.estimate("tandem", 3e8, **how),
+    "estimate, compiled": lambda **how: fvac.estimate("tandem", 3e7, **how),
 }
 
 
@@ -34,7 +34,8 @@ def seconds(job, **how):
 
 
 def main():
-    fvac.estimate("tandem", 1e5), fvac.train("routing", 1000), fvac.train("maze-20x20", 1000)
+    fvac.estimate("tandem", 1e5), fvac.estimate("tandem", 1e5, cell=tuple)
+    fvac.train("routing", 1000), fvac.train("maze-20x20", 1000)
     for name, job in SPREAD.items():
         one, two = seconds(job, workers=1), seconds(job, workers=2)
         print(f"{name}: {one:.1f} s on one core, {two:.1f} s on two: {one / two:.2f}x")

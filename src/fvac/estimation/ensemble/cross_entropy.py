@@ -24,6 +24,7 @@ _FEWEST_STEPS = 20  # from a node, before it gets its own
 _FEW_STEPS = 200
 _LARGEST_GAIN = 30.0  # in importance, that a tilt answers to; a larger one is a jump
 _LARGEST_TILT = 1.5
+_CLEAR = 2.0  # how much must be to come, beside the usual, for a tilt to be trusted
 _MOST_ON_LADDER = 0.7
 _NOTABLE = 8.0  # how many times its own probability a rung must deserve, to be raised
 
@@ -103,7 +104,7 @@ def _tilts(scores: np.ndarray, chain: NodeChain, draws: int) -> np.ndarray:
     tilts = pooling @ sums / np.where(steps, steps, 1)
     noise = pooling.power(2) @ variances / np.where(steps, steps, 1) ** 2
     kept = np.maximum(1 - 2 * noise / np.where(tilts, tilts**2, 1), 0)
-    kept *= (steps >= _FEWEST_STEPS) & (abs(to_come) > 2 * abs(none))[:, None]
+    kept *= (steps >= _FEWEST_STEPS) & (abs(to_come) > _CLEAR * abs(none))[:, None]
     return np.clip(tilts * kept, -_LARGEST_TILT, _LARGEST_TILT)
 
 
