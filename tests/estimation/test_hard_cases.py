@@ -33,6 +33,14 @@ def test_an_event_that_cannot_happen_is_not_reached(cell):
     assert "not reached" in str(result)
 
 
+@pytest.mark.parametrize("budget", [3000, 6000, 12_000, 24_000])
+def test_an_event_that_only_the_pilot_met_is_no_reliable_zero(budget):
+    line = walk([1 / 3] * 16)
+    for seed in range(8):
+        result = fvac.estimate(line, budget, seed, cell=abs, event=lambda place: place == 15)
+        assert not (result.reliable and result.value == 0)
+
+
 @METHODS
 def test_a_search_without_a_budget_ends(cell):
     result = fvac.estimate(walk([0.5] * 3), rel_error=0.1, cell=cell, event=lambda place: place > 2)

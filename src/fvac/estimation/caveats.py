@@ -1,13 +1,24 @@
 """What a run has ruled out, and what it could not, in sentences."""
 
+BETWEEN = "A rare outcome between two others, down to a probability of 1e-14."
 TOGETHER = "Draws that are rare only together, and change nothing alone."
 UNMET = "A way to the event, a well or a large reward that no particle met."
 LATER = "A change at a later time than the model's clock has reached."
 BEYOND = "A rarer state that holds the model longer, or pays more, than any seen."
 
 
+def all_explored(states: int) -> str:
+    return f"Any other state: all {states:,} that could be reached were explored."
+
+
+def explored_down_to(flux: float, states: int) -> str:
+    return (
+        f"Other states and outcomes, beyond a flux of {flux:.0e} in all: {states:,} were explored."
+    )
+
+
 def tails_tried(depth: float) -> str:
-    return f"A rare outcome in either tail of a draw, down to a probability of {depth:.0e}."
+    return f"A rare outcome in either tail of a steered draw, down to a probability of {depth:.0e}."
 
 
 def thin_slice(most_trials: float, fewest_trials: float = 0) -> str:

@@ -107,6 +107,19 @@ def measurement_of(rounds: list[Round]) -> Measurement:
     )
 
 
+def time_shares(rounds: list[Round], nodes: int) -> tuple[np.ndarray, list[float]]:
+    """By node, with standard errors from the rounds' differences."""
+    counted = measured(rounds).rounds if rounds else []
+    kept = [one.times for one in counted if one.times is not None]
+    times = np.zeros((len(kept), nodes))
+    for row, by_node in zip(times, kept, strict=True):
+        row[: len(by_node)] = by_node
+    total = times.sum() or 1.0
+    shares = times.sum(axis=0) / total
+    residuals = (times - times.sum(axis=1, keepdims=True) * shares) / total
+    return shares, list(map(spread, residuals.T))
+
+
 def measured(rounds: list[Round]) -> RatioEstimate:
     """Pool the rounds after the pilot and a burn-in; only their later half if they drift."""
     end = rounds[-1].began + rounds[-1].steps

@@ -2,12 +2,14 @@
 
 The zero-variance proposal is p(u) · (numerator + importance(next node)), scaled. The tilt is the
 mean of the scores under it, which is nearest in cross-entropy (Rubinstein, 1997). A rung's β is in
-proportion to its probability times the root mean square of the TD error there.
+proportion to its probability times the root mean square of the TD error there or, if that is more,
+of the number of parts that a particle splits into there.
 """
 
 import numpy as np
 from scipy.sparse import eye_array
 
+from fvac.draws.tails import LEAST_TAIL
 from fvac.estimation.ensemble.importance import NodeChain
 from fvac.estimation.ensemble.proposals import (
     FIRST_ON_LADDER,
@@ -19,14 +21,26 @@ from fvac.estimation.ensemble.proposals import (
     rung_probabilities,
 )
 
+TRYING = 10_000  # the steps for which the tails of the draws are tried in any case
+_MARGIN = 1e-6  # how far below the event's rarity they are tried,
+_DEPTH_FOR_REWARDS = 1e-15  # and at least how far if any amount may be there
+# The share of a node's steps that try them: in the recurrence set, and outside it early and late.
+_FLOOR_INSIDE, _EARLY_FLOOR, _FLOOR = 0.25, 0.05, 0.02
 _MOST_PROPOSALS = 16_000  # over the number of draws, for the nodes with the most influence
 _FEWEST_STEPS = 20  # from a node, before it gets its own
-_FEW_STEPS = 200
+_FEW_STEPS = 200  # after which it borrows less from the others
 _LARGEST_GAIN = 30.0  # in importance, that a tilt answers to; a larger one is a jump
 _LARGEST_TILT = 1.5
 _CLEAR = 2.0  # how much must be to come, beside the usual, for a tilt to be trusted
 _MOST_ON_LADDER = 0.7
 _NOTABLE = 8.0  # how many times its own probability a rung must deserve, to be raised
+
+
+def ladder_depth(steps: int, rarity: float, *, bounded: bool) -> float:
+    """It deepens slowly, since a draw far rarer than the event only distracts the search."""
+    reach = _MARGIN * min(TRYING / steps, 1) ** 3
+    depth = max(_MARGIN * rarity, reach**2) if rarity else reach
+    return max(depth if bounded else min(depth, _DEPTH_FOR_REWARDS), LEAST_TAIL)
 
 
 def fit_proposals(
@@ -35,7 +49,7 @@ def fit_proposals(
     *,
     draws: int,
     depth: float,
-    floors: np.ndarray,
+    piloting: bool,
     target_weights: np.ndarray,
 ) -> tuple[Proposals, np.ndarray]:
     """The proposals, and each node's row among them.
@@ -69,6 +83,7 @@ def fit_proposals(
     shares += borrowed * (shares.sum(axis=0) / max(len(own), 1) - shares) / 2
     floor = np.full(rungs, 0.5 / rungs)
     floor[-1] += 0.5  # the extreme shows whether the tail holds anything
+    floors = np.where(target_weights == 1, _FLOOR_INSIDE, _EARLY_FLOOR if piloting else _FLOOR)
     floors = np.r_[floors.min(), floors[own]] / np.maximum(2 * used, 1)
     shares += floors[:, None, None, None] * floor
     shares *= (np.arange(draws) < used[:, None])[..., None, None]

@@ -1,4 +1,4 @@
-"""The default estimator: a weighted ensemble that learns its own importance function.
+"""The estimator for states that cannot be listed: a weighted ensemble that steers itself.
 
 With π the long-run share of a cell, h its importance and σ the deviation of its TD error, the
 variance is least if the cell gets steps in proportion to π σ (Aristoff, 2018). All three come from
@@ -10,16 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fvac.draws.tails import LEAST_TAIL
 from fvac.engine.engine import SavedSlot
 from fvac.estimation import caveats
 from fvac.estimation.ensemble import targets
 from fvac.estimation.ensemble.coarsening import SHORT_PATHS, Coarsening, Stage
-from fvac.estimation.ensemble.cross_entropy import fit_proposals
+from fvac.estimation.ensemble.cross_entropy import TRYING, fit_proposals, ladder_depth
 from fvac.estimation.ensemble.excursions import Excursions, Rules
 from fvac.estimation.ensemble.functionals import Features, Paths, plain_paths
 from fvac.estimation.ensemble.importance import NodeChain
-from fvac.estimation.ensemble.proposals import Proposals
+from fvac.estimation.ensemble.proposals import STEERED_DRAWS, Proposals
 from fvac.estimation.ensemble.repetition import Order, Report, repeat
 from fvac.estimation.ensemble.survey import Survey
 from fvac.estimation.estimator import Allowance, ByCell, Estimator, Map
@@ -27,8 +26,7 @@ from fvac.estimation.job import Job
 from fvac.estimation.levels import level_rows
 from fvac.estimation.measurement import Diagnostics, Measurement
 from fvac.estimation.nodes import FIRST_CELL, RESTART, UNLISTED, plain_nodes
-from fvac.estimation.rounds import Round, measured, measurement_of
-from fvac.estimation.rounds import spread as spread_of
+from fvac.estimation.rounds import Round, measured, measurement_of, time_shares
 from fvac.models.events import Threshold
 from fvac.observations import numbers
 from fvac.partitions.cells import Cells
@@ -39,11 +37,7 @@ _FIRST_ROUND, _LARGEST_ROUND = 2000, 2**27
 _PILOT_GROWTH, _GROWTH = 0.15, 0.3  # a round's steps, as a share of those before it
 _MOST_CELLS = 200_000
 _SETTLING = 3  # how many times longer the run must be than it was at the last surprise
-_PILOTS_CHAINS = 0.2
-_TRYING = 10_000  # the steps for which the tails of the draws are tried
-_SHALLOWEST = 1e-6  # how far below the event's rarity they are,
-_DEPTH_FOR_REWARDS = 1e-15  # and at least how far if any amount may be there
-_FLOOR_INSIDE, _EARLY_FLOOR, _FLOOR = 0.25, 0.05, 0.02  # the share of the steps that try them
+_PILOTS_CHAINS = 0.2  # their least share of a pilot's steps
 _SETTLED = 1000  # the steps for each transition after which one repetition in 8 is enough to count
 
 
@@ -83,7 +77,7 @@ class WeightedEnsemble(Estimator):
         found, chain = measurement_of(self.rounds), self.survey.chain
         ruled_out = [caveats.tails_tried(self.depth)] if self.depth < 1 else []
         found = replace(found, ruled_out=ruled_out, not_ruled_out=self._not_ruled_out())
-        if self.chains_are_in_closed_classes and found.error == 0:  # nothing more will happen
+        if chain is not None and self.chains_are_in_closed_classes and chain.stays_at(found.ratio):
             return replace(found, diagnostics=Diagnostics())
         if chain is None or not found.scale:
             return found
@@ -115,7 +109,7 @@ class WeightedEnsemble(Estimator):
             return [caveats.unsteered_step(self.steps)]
         trials = float(chain.visits @ (self.nodes["target_weight"][: len(chain.visits)] == 1))
         limits = [caveats.thin_slice(trials), caveats.TOGETHER] if self.survey.draws else []
-        if self.drew_elsewhere or not limits:
+        if self.drew_elsewhere or not 0 < self.survey.draws <= STEERED_DRAWS:
             limits.append(caveats.unsteered_step(trials))
         if self.coarsening.has_clock:
             limits.append(caveats.LATER)
@@ -133,20 +127,12 @@ class WeightedEnsemble(Estimator):
         return level_rows(weights[listed], chain.shares[listed], chain.visits[listed])
 
     def distribution(self) -> tuple[ByCell, ByCell]:
-        """The error comes from the rounds' differences."""
-        rounds = measured(self.rounds).rounds if self.rounds else []
-        kept = [one.times for one in rounds if one.times is not None]
-        times = np.zeros((len(kept), self.survey.size))
-        for row, by_node in zip(times, kept, strict=True):
-            row[: len(by_node)] = by_node
-        total = times.sum() or 1.0
-        shares = times.sum(axis=0) / total
-        residuals = (times - times.sum(axis=1, keepdims=True) * shares) / total
         names = dict(enumerate(self.survey.cells.keys, FIRST_CELL)) | {UNLISTED: "other cells"}
+        shares, errors = time_shares(self.rounds, self.survey.size)
         seen = [node for node in names if shares[node]]
         return (
             {names[node]: float(shares[node]) for node in seen},
-            {names[node]: spread_of(residuals[:, node]) for node in seen},
+            {names[node]: errors[node] for node in seen},
         )
 
     @property
@@ -318,24 +304,20 @@ class WeightedEnsemble(Estimator):
 
     def _steer_draws(self, chain: NodeChain, room: float) -> None:
         """The tails are tried in any case. If nothing is rare, the steps are then left plain."""
-        trying = self.age < min(_TRYING, room / 4)
+        trying = self.age < min(TRYING, room / 4)
         self.piloting |= trying
         self.delegating = self.piloting or chain.has_rare_draws
         self.proposals = Proposals.none()
         if chain.nothing_is_rare and not self.delegating:
             return
-        reach = _SHALLOWEST * min(_TRYING / self.age, 1) ** 3
-        depth = max(_SHALLOWEST * chain.rarity, reach**2) if chain.rarity else reach
-        depth = max(depth if self.bounded else min(depth, _DEPTH_FOR_REWARDS), LEAST_TAIL)
+        depth = ladder_depth(self.age, chain.rarity, bounded=self.bounded)
         self.depth = min(self.depth, depth)
-        inside = self.nodes["target_weight"] == 1
-        floors = np.where(inside, _FLOOR_INSIDE, _EARLY_FLOOR if self.piloting else _FLOOR)
         self.proposals, self.nodes["proposal"] = fit_proposals(
             self.survey.transitions,
             chain,
             draws=self.survey.draws,
             depth=depth,
-            floors=floors,
+            piloting=self.piloting,
             target_weights=self.nodes["target_weight"],
         )
 

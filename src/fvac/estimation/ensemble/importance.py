@@ -72,6 +72,12 @@ class NodeChain:
         """Whether plain simulation takes less than three times the steps of the best targets."""
         return self.evenly_rewarded or bool(self.shares @ self.noise**2 < 3 * self.difficulty**2)
 
+    def stays_at(self, ratio: float) -> bool:
+        """Whether every step in the closed classes has this ratio, so that none can change it."""
+        closed = self.classes >= 0
+        steady = ratio * self.denominators[closed]
+        return bool(np.allclose(self.numerators[closed], steady, rtol=1e-12, atol=0))
+
     @property
     def has_rare_draws(self) -> bool:
         """Whether steering them takes away much of the noise."""

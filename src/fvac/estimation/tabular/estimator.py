@@ -14,28 +14,28 @@ If the states do not run out, it gives way to the weighted ensemble.
 """
 
 import math
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
-from fvac.draws.tails import LEAST_TAIL
 from fvac.empirical.allocation import allocate
 from fvac.empirical.counts import merged
 from fvac.engine.engine import Engine
 from fvac.errors import FvacError
-from fvac.estimation import caveats
 from fvac.estimation.ensemble.estimator import WeightedEnsemble
 from fvac.estimation.estimator import Allowance, ByCell, Estimator, Map
 from fvac.estimation.job import Job
-from fvac.estimation.levels import level_rows
 from fvac.estimation.measurement import Diagnostics, Measurement
 from fvac.estimation.nodes import FIRST_CELL
+from fvac.estimation.tabular import findings
 from fvac.estimation.tabular.exploring import explore, sample_all
+from fvac.estimation.tabular.findings import open_flux
 from fvac.estimation.tabular.probing import new_witnesses
 from fvac.estimation.tabular.sensitivity import Solution, sampled_moves
 from fvac.estimation.tabular.states import by_state
 from fvac.estimation.tabular.table import REPLICATES, Table, new_table, with_room
+from fvac.models.simulator import Simulator
 from fvac.observations import hashable
 from fvac.particles.archive import Archive
 from fvac.particles.population import Population
@@ -116,7 +116,7 @@ class TabularEstimator(Estimator):
             return None
         if solution.missing > solution.scale:
             return TUNING.deepest
-        parts = np.sort(self._open_flux())
+        parts = np.sort(open_flux(self._states))
         allowed = parts.sum() * TUNING.negligible * error / solution.missing
         return max(parts[np.cumsum(parts).searchsorted(allowed / 10)] / 2, TUNING.deepest)
 
@@ -128,7 +128,7 @@ class TabularEstimator(Estimator):
         return bool(
             has_time
             and self._explored.sum() < TUNING.breadth
-            and self._open_flux().max() > TUNING.deepest
+            and open_flux(self._states).max() > TUNING.deepest
         )
 
     def _explore(self, size: float, least_flux: float) -> bool:
@@ -136,7 +136,11 @@ class TabularEstimator(Estimator):
         pause = self.engine.steps + int(min(size, TUNING.chunk)) + 1
         before = self.job.other_generators()
         while not explore(
-            self._joined(), self.witnesses, np.flatnonzero(self._open_flux()), least_flux, pause
+            self._joined(),
+            self.witnesses,
+            np.flatnonzero(open_flux(self._states)),
+            least_flux,
+            pause,
         ):
             pass
         return self.job.other_generators() == before
@@ -211,97 +215,52 @@ class TabularEstimator(Estimator):
         return bool((is_large and flux > size**-1.5) or size > TUNING.most_states)
 
     def measurement(self) -> Measurement:
-        solution = self.solution
-        if solution is None or not solution.met:
-            return Measurement(ruled_out=self._ruled_out(), not_ruled_out=self._not_ruled_out())
-        if solution.timeless:
-            return Measurement(met=True)
-        errors = solution.errors
-        error = math.hypot(errors.total + 2 * errors.curvature, solution.missing)
-        settling = 0.0
-        if (
-            not self._wants_breadth()
-            and (self._states["cycles"] >= self._least_cycles(solution)).all()
-        ):
-            due = min(TUNING.blind_samples, self.affordable / 4)
-            is_random = self._states["is_random"].any()
-            settling = float(self.table.progress[0]["samples"] / due) if is_random else math.inf
-        numerators = solution.moves.numerators
-        return Measurement(
+        solution, states = self.solution, self._states
+        if solution is None:
+            return Measurement()
+        found = Measurement(
+            met=solution.met,
+            ruled_out=findings.ruled_out(states),
+            not_ruled_out=findings.not_ruled_out(states, solution),
+        )
+        if not solution.met or solution.timeless:
+            return found
+        errors, numerators = solution.errors, solution.moves.numerators
+        bias = solution.missing / (solution.scale or 1)
+        return replace(
+            found,
             ratio=solution.value,
             scale=solution.scale,
-            error=error,
+            error=math.hypot(errors.total + 2 * errors.curvature, solution.missing),
             one_sign=bool(numerators.min() >= 0 or numerators.max() <= 0),
-            met=True,
-            diagnostics=Diagnostics(
-                solution.missing / (solution.scale or 1), errors.freedom, settling=settling
-            ),
-            ruled_out=self._ruled_out(),
-            not_ruled_out=self._not_ruled_out(),
+            diagnostics=Diagnostics(bias, errors.freedom, settling=self._settling(solution)),
         )
 
-    def _ruled_out(self) -> list[str]:
-        count, flux = self._explored[FIRST_CELL:].sum(), self._open_flux().sum()
-        if not flux:
-            return [
-                f"Any other state: all {count:,} that could be reached were explored.",
-                caveats.tails_tried(LEAST_TAIL),
-                "A rare outcome between two others, down to a probability of 1e-14.",
-            ]
-        return [
-            f"Any other state or outcome that is met more often than {flux:.0e} in all: "
-            f"{count:,} states were explored."
-        ]
-
-    def _not_ruled_out(self) -> list[str]:
-        states, quantity = self._states, self.job.quantity
-        trials = REPLICATES * states["cycle"] * states["cycles"]
-        counted = states["is_random"].copy()
-        if self.solution is not None and self.solution.met:
-            counted &= self.solution.relevant
-        limits = []
-        if counted.any():
-            limits.append(caveats.thin_slice(trials[counted].max(), trials[counted].min()))
-        if states["axes"].max() > 2:
-            limits.append(caveats.TOGETHER)
-        if self._open_flux().any() and not (quantity.is_of_event and quantity.is_per_episode):
-            limits.append(caveats.BEYOND)
-        return limits
+    def _settling(self, solution: Solution) -> float:
+        states = self._states
+        if self._wants_breadth() or (states["cycles"] < self._least_cycles(solution)).any():
+            return 0.0
+        due = min(TUNING.blind_samples, self.affordable / 4)
+        return (
+            float(self.table.progress[0]["samples"] / due)
+            if states["is_random"].any()
+            else math.inf
+        )
 
     @property
     def cells(self) -> int:
         return int(self._explored[FIRST_CELL:].sum())
 
     def levels(self) -> list[Row]:
-        if self.solution is None:
-            return []
-        states, shares = self.solution.states, self.solution.visits * self.solution.recurrent
-        listed = np.flatnonzero(shares[FIRST_CELL:] * states["cycles"][FIRST_CELL:]) + FIRST_CELL
-        steps = REPLICATES * (states["cycle"] * states["cycles"])[listed]
-        weights = shares[listed] / steps
-        return level_rows(weights / weights.max(initial=0), shares[listed], steps)
+        return [] if self.solution is None else findings.levels(self.solution)
 
     def distribution(self) -> tuple[ByCell, ByCell]:
         """By observation."""
         if self.solution is None:
             return {}, {}
-        columns = [self.solution.time_shares(one) for one in (None, *range(REPLICATES))]
-        by_key: dict[object, np.ndarray] = defaultdict(lambda: np.zeros(len(columns)))
-        observe = vars(self.job.problem)["observe"] or (lambda state: state)
-        for state, row in zip(
-            self.engine.cells.observations, np.array(columns).T[FIRST_CELL:], strict=False
-        ):
-            if row[0]:
-                by_key[hashable(observe(state))] += row
-        # A replicate's chain is half as far from the mean as the replicate is.
-        factor = 2 / math.sqrt(REPLICATES)
-        return (
-            {key: float(row[0]) for key, row in by_key.items()},
-            {
-                key: factor * float(np.std(row[1:] / row[0], ddof=1) * row[0]) + 1e-9 * row[0]
-                for key, row in by_key.items()
-            },
-        )
+        observe = cast(Simulator, self.job.problem).observation
+        keys = (hashable(observe(state)) for state in self.engine.cells.observations)
+        return findings.distribution(self.solution, keys)
 
     @property
     def _states(self) -> np.ndarray:
@@ -310,11 +269,6 @@ class TabularEstimator(Estimator):
     @property
     def _explored(self) -> np.ndarray:
         return self._states["generation"] > 0
-
-    def _open_flux(self) -> np.ndarray:
-        """By node: what exploring it could see into."""
-        states = self._states
-        return states["flux"] * states["unexplored"] * (states["resolution"] > 0)
 
     def _joined(self) -> Table:
         self.table = with_room(self.table, self.archive)

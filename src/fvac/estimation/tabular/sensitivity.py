@@ -78,10 +78,11 @@ class Solution:
 
     def __init__(self, moves: Moves, states: np.ndarray, quantity: Quantity) -> None:
         self.moves, self.states, self.size = moves, states, len(states)
+        self.quantity = quantity
         self.probabilities = moves.probabilities.mean(axis=1)
         self.numerators = self._by_source(moves.numerators.mean(axis=1))
         self.denominators = self._by_source(moves.denominators.mean(axis=1))
-        self.targets = self._closed_targets(quantity)
+        self.targets = self._closed_targets()
         self.analysis = analysis = self._analyse(self.probabilities, self.numerators)
         solver = analysis.solver
         shares, weights = solver.visits(np.eye(1, self.size, RESTART)[0][solver.states])
@@ -192,13 +193,12 @@ class Solution:
     def _by_source(self, by_pair: np.ndarray) -> np.ndarray:
         return np.bincount(self.moves.sources, by_pair, self.size)
 
-    def _closed_targets(self, quantity: Quantity) -> np.ndarray:
+    def _closed_targets(self) -> np.ndarray:
         """Where each move goes in a chain without the unexplored states.
 
         A move to one of them restarts, unless that would be the only way out of a large class.
         Then it stays where it is, which keeps the class closed.
         """
-        self.quantity = quantity
         sources, targets = self.moves.sources, self.moves.targets
         known = self.states["generation"][targets] > 0
         shape = self.size, self.size
@@ -207,12 +207,12 @@ class Solution:
         leaving = known & (labels[sources] != labels[targets])
         closed = np.bincount(labels[sources[leaving]], minlength=count) == 0
         keeps = closed & (np.bincount(labels) >= _SMALLEST_CLASS)
-        if quantity.is_per_episode:  # an episode that can neither end nor earn may as well end
+        if self.quantity.is_per_episode:  # one that can neither end nor earn may as well end
             idle = np.bincount(labels, abs(self.numerators) + self.denominators) == 0
             stuck = (closed & idle & (labels[RESTART] != np.arange(count)))[labels]
             self.denominators = self.denominators + stuck * self.denominators.any()
             return np.where(known & ~stuck[sources], targets, RESTART)
-        if quantity.stops_at_event:
+        if self.quantity.stops_at_event:
             keeps[labels[RESTART]] = False
         return np.where(known, targets, np.where(keeps[labels[sources]], sources, RESTART))
 
