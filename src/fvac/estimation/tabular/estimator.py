@@ -56,7 +56,7 @@ class Tuning:
     negligible: float = 0.2  # what is unexplored, beside the standard error
     blind_samples: int = 10_000  # the fewest in all: they meet what probes cannot
     least_trials: int = 256  # of a state that is relevant, and not tiled
-    blind_share: float = 0.25  # of a round of samples, which goes where a plain run would
+    blind_share: float = 0.2  # of a round of samples, which goes where a plain run would
     flattening: float = 0.6  # steps follow this power of a state's influence, itself an estimate
     # The states will not run out if, past either size, the flux into the frontier is above the
     # number explored to the power -1.5,

@@ -154,7 +154,7 @@ class Solution:
         guessed = np.where(states["is_tiled"][sources], amounts * recurrent, sizes)
         guessed *= moves.unsampled / self.probabilities
         guesses = self.occupancy * self._by_source(guessed)
-        deviations, influence = np.hypot(deviations, guesses), influence + guesses
+        influence = influence + guesses
 
         # In a deep well, the bias has lost its differences to rounding. A bound stands in.
         rounding = _ROUNDING * abs(own_levels) * self.probabilities * (self.targets != sources)
@@ -170,8 +170,8 @@ class Solution:
         np.maximum.at(largest, sources, each * ~lost[sources])
         trials = REPLICATES * np.maximum(states["cycles"], 1)
         allowance = _UNSEEN * influence * states["is_random"] / trials
-        blur = float(self.occupancy @ (states["blur"] * largest))
-        return Errors(deviations, allowance, influence, blur)
+        blur = self.occupancy @ (states["blur"] * largest)
+        return Errors(deviations, allowance, influence, float(blur + guesses @ ~lost))
 
     def time_shares(self, replicate: int | None = None) -> np.ndarray:
         """With a replicate, those of a chain that is halfway from the mean to it."""
@@ -233,11 +233,11 @@ class Errors:
     deviations: np.ndarray  # standard errors, from the replicates
     allowance: np.ndarray  # and for what the replicates may all have missed
     influence: np.ndarray  # the change for a relative error of 1 in the node's step
-    blur: float  # what rounding leaves, in all
+    shared: float  # what rounding and guesses leave; they may all err the same way
 
     @property
     def total(self) -> float:
-        return _norm(np.r_[self.deviations, self.allowance, self.blur])
+        return _norm(np.r_[self.deviations, self.allowance, self.shared])
 
     @property
     def freedom(self) -> float:
