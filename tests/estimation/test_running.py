@@ -136,6 +136,8 @@ def test_the_command(call_fvac, tmp_path):
     )
     assert code == 0
     assert json.loads(text)["value"] == pytest.approx(0.5**20, rel=0.25)
+    assert json.loads(text)["diagnostics"]["bias"] == 0
+    assert "Not ruled out:\n- A slice" in call_fvac("estimate", "mm1k")[1]
     assert "not reached" in call_fvac("estimate", "mm1k", "--steps", "100")[1]
     code, text = call_fvac("estimate", "mm1k", "--set", "capacity=9", "--plot", "shares.png")
     assert "share of time" in text

@@ -90,12 +90,19 @@ def print_estimate(result: "Estimate", as_json: bool) -> None:
 
     fields, rows = result.summary(), distribution_rows(result)
     if as_json:
+        fields["diagnostics"] = vars(result.diagnostics)
         common.print_json(fields | ({"distribution": rows} if rows else {}))
         return
     fields |= dict(zip(("value", "low", "high"), result.rounded(), strict=True))
     if not result.reached:
         fields |= {"value": "not reached", "low": None, "high": None, "rel_error": None}
-    common.print_fields(fields | {"check_steps": result.check_steps or None})
+    rulings = {"ruled_out": result.ruled_out, "not_ruled_out": result.not_ruled_out}
+    common.print_fields(
+        fields | {"check_steps": result.check_steps or None} | dict.fromkeys(rulings)
+    )
+    for name, sentences in rulings.items():
+        if sentences:
+            typer.echo("\n- ".join([f"\n{name.replace('_', ' ').capitalize()}:", *sentences]))
     if rows:
         rows.sort(key=lambda row: -row["share"])
         table = [[str(row["cell"]), f"{row['share']:.4g}", f"{row['error']:.1g}"] for row in rows]

@@ -42,6 +42,9 @@ img {{ max-width: 100% }}
 """
 
 
+_RULINGS = {"ruled_out": "Ruled out", "not_ruled_out": "Not ruled out"}
+
+
 def report_page(folder: Path) -> str:
     if not (folder / SETTINGS).is_file():
         raise FvacError(f"{folder} holds no run. Make one with --out.")
@@ -73,7 +76,8 @@ def _scored_summary(folder: Path, summary: dict[str, Any]) -> dict[str, Any]:
 
 
 def _result(summary: dict[str, Any]) -> str:
-    fields = {name: value for name, value in summary.items() if name not in ("notes", "reason")}
+    elsewhere = "notes", "reason", *_RULINGS
+    fields = {name: value for name, value in summary.items() if name not in elsewhere}
     if "low" in fields:
         low = fields.pop("low")
         high = fields.pop("high")
@@ -93,9 +97,13 @@ def _diagnostics(result: dict[str, Any]) -> str:
     if summary.get("reason"):
         notes.append(summary["reason"])
     notes += summary["notes"]
-    if not notes:
-        return "<p>Nothing was flagged.</p>"
-    return "".join(f"<p>{escape(note)}</p>" for note in notes)
+    page = "".join(f"<p>{escape(note)}</p>" for note in notes or ["Nothing was flagged."])
+    for name, heading in _RULINGS.items():
+        if items := "".join(f"<li>{escape(item)}</li>" for item in summary.get(name, ())):
+            page += f"<h3>{heading}</h3><ul>{items}</ul>"
+    if numbers := result.get("details", {}).get("diagnostics"):
+        page += html_fields(numbers)
+    return page
 
 
 def _training(folder: Path, result: dict[str, Any]) -> Iterator[Section]:
