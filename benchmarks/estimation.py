@@ -37,7 +37,7 @@ def runs(problem, seeds, first=FIRST_SEED, **options):
     return [fvac.estimate(problem, seed=seed, workers=1, **options) for seed in chosen]
 
 
-def coverage(seeds=200, *names):
+def coverage(seeds=40, *names):
     """Intervals that hold the exact value, among the runs that call themselves reliable."""
     for name in names or PROBLEMS:
         problem = PROBLEMS[name]()

@@ -187,3 +187,11 @@ def test_a_state_that_is_not_plain_data():
     model = fvac.Simulator(Queue(), step, observe=lambda queue: np.int64(queue.jobs))
     result = fvac.estimate(model, 60_000, event=lambda jobs: jobs == 8, workers=1)
     assert_right(result, 0.5**9 / (1 - 0.5**9))
+
+
+def test_a_chain_that_grows_too_dear_to_solve_keeps_what_it_had(monkeypatch):
+    monkeypatch.setattr("fvac.estimation.tabular.sensitivity.MAX_OPERATIONS", 1e6)
+    system = fvac.problem("repair", spares=[2] * 6, failures=[1e-3] * 6, repairs=[1] * 6)
+    result = fvac.estimate(system, rel_error=0.01)
+    assert_right(result, fvac.solve(system).value)
+    assert "beyond a flux" in result.ruled_out[0]

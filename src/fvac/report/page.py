@@ -134,7 +134,7 @@ def _estimate(folder: Path, result: dict[str, Any]) -> Iterator[Section]:
     details = result["details"]
     if details["levels"]:
         figure = curves.levels_figure(pd.DataFrame(details["levels"]))
-        yield "The nested sets, and where the particles went", _image(figure)
+        yield "Where the steps went, by level of rarity", _image(figure)
     if details["distribution"]:
         yield "Distribution", _image(distribution_figure(details["distribution"], title=""))
 

@@ -86,6 +86,7 @@ class TabularEstimator(Estimator):
         self.witnesses = new_witnesses()
         self.solution: Solution | None = None
         self.affordable = math.inf  # the steps that the whole run may take
+        self.is_full = False  # whether a chain with more states would be too dear to solve
         self.surprises = 0  # that every state has been probed for
 
     def advance(self, allowance: Allowance, spread: Map = map) -> bool:
@@ -109,6 +110,8 @@ class TabularEstimator(Estimator):
     def _least_flux_to_explore(self) -> float | None:
         """None if what is unexplored cannot matter."""
         solution = self.solution
+        if self.is_full:
+            return None
         if solution is None or not solution.met or self._wants_breadth():
             return TUNING.deepest
         error = min(solution.errors.total, 0.1 * solution.scale)
@@ -122,7 +125,7 @@ class TabularEstimator(Estimator):
 
     def _wants_breadth(self) -> bool:
         quantity = self.job.quantity
-        if quantity.is_of_event and quantity.is_per_episode:  # nothing is worth more than 1
+        if self.is_full or (quantity.is_of_event and quantity.is_per_episode):  # worth 1 at most
             return False
         has_time = self.steps < min(TUNING.breadth_steps, self.affordable / 2)
         return bool(
@@ -192,7 +195,7 @@ class TabularEstimator(Estimator):
         try:
             solution = Solution(sampled_moves(entries, states), states.copy(), self.job.quantity)
         except FvacError:  # its elimination would fill in
-            return False
+            return self._shrink()
         self.solution, states["flux"] = solution, solution.flux
         if progress["surprises"] > self.surprises:
             self.surprises = int(progress["surprises"])
@@ -200,11 +203,24 @@ class TabularEstimator(Estimator):
             solution.states["unexplored"] = 1
         return not self._is_hopeless(solution)
 
+    def _shrink(self) -> bool:
+        """Go back to the last chain for good, if that was nearly whole. Otherwise give False."""
+        last = self.solution
+        if last is None or self.is_full or not last.met or last.missing > last.scale:
+            return False
+        self.is_full = True
+        states = self._states
+        is_new = self._explored
+        is_new[: last.size] &= last.states["generation"] == 0
+        for name, value in {"generation": 0, "cycles": 0, "is_random": 0, "unexplored": 1}.items():
+            states[name][is_new] = value
+        return self._solve()
+
     def _is_hopeless(self, solution: Solution) -> bool:
         explored = self._explored
         frontier = ~explored & (solution.flux > 0)
         flux, width, size = solution.flux[frontier].sum(), frontier.sum(), explored.sum()
-        if solution.met and solution.missing <= 0.01 * solution.scale:
+        if self.is_full or (solution.met and solution.missing <= 0.01 * solution.scale):
             return False
         if width and self.steps > self.affordable / 2:
             return not (solution.met and solution.missing < solution.scale)

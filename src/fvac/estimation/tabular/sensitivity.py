@@ -21,7 +21,7 @@ from fvac.markov.chains import Analysis
 from fvac.markov.process import Chain, Graph
 from fvac.models.quantities import Quantity
 
-MAX_OPERATIONS = 3e9  # of an elimination: about a second
+MAX_OPERATIONS = 1e10  # of an elimination: a few seconds
 _SMALLEST_CLASS = 10  # states; fewer, with a way out to the unexplored, are taken for a dead end
 _ROUNDING = 1e-15
 _LARGEST_ELASTICITY = 4  # of a long-run ratio in one state's step (O'Cinneide, 1993)
