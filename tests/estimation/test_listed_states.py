@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fvac
+from fvac.estimation.tabular.sensitivity import Solution
 
 
 def assert_right(result, exact):
@@ -190,8 +191,14 @@ def test_a_state_that_is_not_plain_data():
 
 
 def test_a_chain_that_grows_too_dear_to_solve_keeps_what_it_had(monkeypatch):
-    monkeypatch.setattr("fvac.estimation.tabular.sensitivity.MAX_OPERATIONS", 1e6)
+    def solve_if_small(moves, states, quantity):
+        if np.count_nonzero(states["generation"]) > 400:
+            raise fvac.FvacError("Too large.")
+        return Solution(moves, states, quantity)
+
+    monkeypatch.setattr("fvac.estimation.tabular.estimator.Solution", solve_if_small)
     system = fvac.problem("repair", spares=[2] * 6, failures=[1e-3] * 6, repairs=[1] * 6)
     result = fvac.estimate(system, rel_error=0.01)
     assert_right(result, fvac.solve(system).value)
     assert "beyond a flux" in result.ruled_out[0]
+    assert result.history[-1]["cells"] < 400
