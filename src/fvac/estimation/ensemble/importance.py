@@ -5,7 +5,7 @@ effort and serves as a control variate, so the chain need not be true.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -47,7 +47,7 @@ class NodeChain:
         """Their labels. A small model that mixes is one."""
         return np.unique(self.classes[self.classes >= 0])
 
-    @property
+    @cached_property
     def rarity(self) -> float:
         """The share of the steps whose numerator is not 0, or not the denominator if that is less.
 
@@ -57,7 +57,7 @@ class NodeChain:
         lacking = self.shares @ (self.numerators != self.denominators)
         return float(min(paying, lacking or (self.classes >= 0).any()))
 
-    @property
+    @cached_property
     def difficulty(self) -> float:
         """The mean noise, which is the error that one ideally placed step leaves in the sum.
 
@@ -67,7 +67,7 @@ class NodeChain:
         signal = min(self.shares @ abs(self.numerators), self.shares @ shortfalls)
         return float(max(self.shares @ self.noise, signal / 100))
 
-    @property
+    @cached_property
     def nothing_is_rare(self) -> bool:
         """Whether plain simulation takes less than three times the steps of the best targets."""
         return self.evenly_rewarded or bool(self.shares @ self.noise**2 < 3 * self.difficulty**2)
