@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import stdtrit
 
-from fvac.estimation.measurement import Measurement
+from fvac.estimation.measurement import Measurement, rounding
 from fvac.models.quantities import Amount, Quantity
 
 MOST_BIAS = 0.03
@@ -68,8 +68,8 @@ def confidence_interval(found: Measurement, quantity: Quantity, steps: int) -> C
 def _bounds(found: Measurement) -> tuple[float, float]:
     """Student's. A sum of terms of one sign is skewed, so its interval is made on a log scale."""
     ratio = found.ratio
-    rounding = 1e-9 * min(found.scale, abs(1 - ratio)) + 1e-14 * found.scale
-    reach = float(stdtrit(found.diagnostics.freedom, 0.975)) * found.error + rounding
+    reach = float(stdtrit(found.diagnostics.freedom, 0.975)) * found.error
+    reach += rounding(ratio, found.scale)
     if not (found.one_sign and ratio):
         return ratio - reach, ratio + reach
     factor = math.exp(min(reach / abs(ratio), 100))

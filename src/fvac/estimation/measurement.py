@@ -27,3 +27,8 @@ class Measurement:
     diagnostics: Diagnostics = Diagnostics()
     ruled_out: list[str] = field(default_factory=list)  # in sentences, as is the next
     not_ruled_out: list[str] = field(default_factory=list)
+
+
+def rounding(ratio: float, scale: float) -> float:
+    """What long sums may lose. If their terms are equal, they lose the same."""
+    return 1e-9 * min(scale, abs(1 - ratio)) + 1e-14 * scale

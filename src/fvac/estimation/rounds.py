@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fvac.estimation.confidence import LEAST_FREEDOM
-from fvac.estimation.measurement import Diagnostics, Measurement
+from fvac.estimation.measurement import Diagnostics, Measurement, rounding
 
 _BURN_IN = 0.1  # the share of the steps that is left out, at least
 _QUIET = 1e-3  # a relative error so small that its own shape does not matter
@@ -24,8 +24,7 @@ class Round:
     steps: int
     totals: np.ndarray  # of TOTAL, one for each independent chain
     pilot: bool = False  # whether it only served to find the way
-    lost_weight: float = 0.0  # of the particles that were cut off,
-    lost_value: float = 0.0  # and what the importance function says that they would have added
+    lost_value: float = 0.0  # what the particles that were cut off would have added, by importance
     times: np.ndarray | None = None  # the weighted time at each node
 
 
@@ -47,13 +46,8 @@ class RatioEstimate:
         return self.pieces.sum(axis=0) / (self.within or 1)
 
     @property
-    def rounding(self) -> float:
-        """What long sums may lose. If their terms are equal, they lose the same."""
-        return 1e-9 * min(self.scale, abs(1 - self.value)) + 1e-14 * self.scale
-
-    @property
     def drifting(self) -> bool:
-        return self.between > 2 * self.within + self.rounding
+        return self.between > 2 * self.within + rounding(self.value, self.scale)
 
     @property
     def error(self) -> float:

@@ -242,7 +242,6 @@ class WeightedEnsemble(Estimator):
                 steps=sum(report.steps for report in reports),
                 totals=np.concatenate([result.totals for result in results]),
                 pilot=self.piloting,
-                lost_weight=float(weights.sum()),
                 lost_value=float(weights @ abs(self.nodes["importance"].take(nodes, mode="clip"))),
                 times=times,
             )

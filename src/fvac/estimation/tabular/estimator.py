@@ -30,7 +30,7 @@ from fvac.estimation.measurement import Diagnostics, Measurement
 from fvac.estimation.nodes import FIRST_CELL
 from fvac.estimation.tabular import findings
 from fvac.estimation.tabular.exploring import explore, sample_all
-from fvac.estimation.tabular.findings import open_flux
+from fvac.estimation.tabular.findings import open_flux, trials_of
 from fvac.estimation.tabular.probing import new_witnesses
 from fvac.estimation.tabular.sensitivity import Solution, sampled_moves
 from fvac.estimation.tabular.states import by_state
@@ -135,7 +135,7 @@ class TabularEstimator(Estimator):
         )
 
     def _explore(self, size: float, least_flux: float) -> bool:
-        """False if the model turns out to draw numbers that no script holds."""
+        """False if the model turns out to draw from another generator."""
         pause = self.engine.steps + int(min(size, TUNING.chunk)) + 1
         before = self.job.other_generators()
         while not explore(
@@ -151,7 +151,7 @@ class TabularEstimator(Estimator):
     def _sample(self, solution: Solution, size: float) -> None:
         states = self._states
         costs = REPLICATES * np.maximum(states["cycle"], 1)
-        trials, rng = (states["cycles"] * costs).astype(float), self.engine.rng
+        trials, rng = trials_of(states).astype(float), self.engine.rng
         is_random = self._explored & states["is_random"]
         errors = solution.errors
         influence = np.maximum(errors.influence, errors.deviations * np.sqrt(trials) / 2)
@@ -163,11 +163,10 @@ class TabularEstimator(Estimator):
         more += allocate(solution.visits.clip(0, 1) * is_random, trials + more, blind, rng.random())
         cycles = states["cycles"] + (more / costs + rng.random(len(more))).astype(int)
         cycles = np.maximum(cycles, self._least_cycles(solution))
-        cycles[more.argmax()] += cycles[more.argmax()] == states["cycles"][more.argmax()]
+        first = more.argmax()  # whatever the rounding, the round takes some steps
+        cycles[first] = max(cycles[first], states["cycles"][first] + 1)
         nodes = np.flatnonzero(cycles > states["cycles"])
-        nodes = nodes[
-            np.argsort((states["cycles"] / np.maximum(cycles, 1))[nodes])
-        ]  # the neediest first
+        nodes = nodes[np.argsort(states["cycles"][nodes] / cycles[nodes])]  # the neediest first
         progress, has_room, before = self.table.progress[0], False, -1
         limit = int(progress["limit"])
         while self.engine.steps > before or not has_room:
@@ -256,12 +255,10 @@ class TabularEstimator(Estimator):
         states = self._states
         if self._wants_breadth() or (states["cycles"] < self._least_cycles(solution)).any():
             return 0.0
+        if not states["is_random"].any():
+            return math.inf
         due = min(TUNING.blind_samples, self.affordable / 4)
-        return (
-            float(self.table.progress[0]["samples"] / due)
-            if states["is_random"].any()
-            else math.inf
-        )
+        return float(self.table.progress[0]["samples"] / due)
 
     @property
     def cells(self) -> int:
